@@ -19,7 +19,7 @@ from convexreg.evaluation.folds import Part, Prepared, configured, prepare
 from convexreg.evaluation.leave_one_out import closed_form, left_out_rows
 from convexreg.evaluation.plan import Params, Path, Step, follows_paths, plan
 from convexreg.evaluation.scoring import Scoring
-from convexreg.kernels import predict_together
+from convexreg.expansion import predict_together
 from convexreg.linalg import Indices
 from convexreg.solvers import Solution
 from convexreg.threads import blas_threads_for

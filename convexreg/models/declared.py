@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from convexreg.kernels import Expansion, Kernel
+from convexreg.expansion import Expansion
+from convexreg.kernels import Kernel
 from convexreg.linalg import Array
 from convexreg.models.base import Bounds, Model
 from convexreg.rows import Rows

@@ -11,8 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from convexreg.expansion import Expansion
 from convexreg.gram import DenseGram, FactoredGram, Gram, KernelGram
-from convexreg.kernels import Custom, Expansion, Kernel, Linear, Precomputed, Symmetrised
+from convexreg.kernels import Custom, Kernel, Linear, Precomputed, Symmetrised
 from convexreg.linalg import Array, add_to_diagonal, cholesky, inner, mirror_lower, product
 from convexreg.low_rank import LowRank, whole_factor
 from convexreg.rows import Rows

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from convexreg.kernels import Expansion
+from convexreg.expansion import Expansion
 from convexreg.linalg import Array, inner
 from convexreg.losses import Loss
 from convexreg.models.base import Bounds, Model

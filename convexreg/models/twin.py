@@ -22,7 +22,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from convexreg.kernels import RBF, Expansion, Kernel, Linear
+from convexreg.expansion import Expansion
+from convexreg.kernels import RBF, Kernel, Linear
 from convexreg.linalg import Array, product
 from convexreg.losses import Loss
 from convexreg.models.base import Bounds, Model

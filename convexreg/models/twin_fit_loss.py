@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexreg.expansion import Expansion
 from convexreg.gram import FactoredGram
-from convexreg.kernels import Expansion
 from convexreg.losses import Loss, RampLoss
 from convexreg.models.base import Bounds, Model
 from convexreg.models.spaces import FeatureSpace

@@ -22,6 +22,7 @@ from convexreg.estimators.twin import TwinSVR
 from convexreg.evaluation.conformal import ConformalRegressor
 from convexreg.evaluation.path_search import PathSearchCV
 from convexreg.evaluation.swarm_search import SwarmSearchCV
+from convexreg.expansion import Expansion
 from convexreg.models.quadratic import Frame, Quadratic
 from convexreg.solvers import Certificate
 from convexreg.tabular.columns import CategoryColumn, DateColumn, NumberColumn
@@ -46,7 +47,7 @@ KINDS: dict[str, type] = {
     "path search": PathSearchCV,
     "swarm search": SwarmSearchCV,
     "certificate": Certificate,
-    "expansion": kernels.Expansion,
+    "expansion": Expansion,
     "quadratic": Quadratic,
     "frame": Frame,
     "error bars": ErrorBars,
