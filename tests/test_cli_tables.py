@@ -208,6 +208,19 @@ def test_forecasts_fill_the_empty_rows_in_any_order(run, monkeypatch):
         assert message in run("predict m.model next.csv", status=1).err
 
 
+def test_earlier_inputs_reach_the_fit_and_the_forecast(run, monkeypatch):
+    heat = np.random.default_rng(0).uniform(0, 10, 60)
+    series = pd.DataFrame({"t": range(60), "heat": heat, "demand": 50 + 3 * np.roll(heat, 2)})
+    with_future(series, 3).sample(frac=1, random_state=0).to_csv("daily.csv", index=False)
+    line = "fit daily.csv --target demand --time t --lags 1 --input-lags 2 --model lssvr -o m.model"
+    assert "the inputs 2 rows back" in run(f"{line} --set kernel=linear --set C=1e9").err
+    monkeypatch.setattr(layout, "_CELLS_PER_CHUNK", 30)
+    predicted = as_frame(run("predict m.model daily.csv").out).sort_values("t")["prediction"]
+    np.testing.assert_allclose(predicted[-3:], series["demand"][-3:])
+    with_future(series, 1)[-2:].to_csv("next.csv", index=False)
+    assert "and the inputs for the 2 rows" in run("predict m.model next.csv", status=1).err
+
+
 def test_a_comparison_gains_the_naive_forecasts(run):
     line = "compare daily.csv --target demand --time date --lags 7,1 --model lssvr --folds 2 --json"
     scores = {row["model"]: row["MAE"] for row in json.loads(run(line).out)["summary"]}
@@ -232,6 +245,8 @@ FIT = "fit sales.csv --target revenue"
         (f"{FIT} --model robust --x-error region=1", "'price', 'advertising'"),
         (f"{FIT} --lags 1", "need --time"),
         (f"{FIT} --lags 0", "from 1 up"),
+        (f"{FIT} --input-lags 1", "needs --lags"),
+        ("fit daily.csv --target demand --time date --lags 1 --input-lags 1", "other than a date"),
         (f"{FIT} --encoding none-such", "--encoding"),
         (f"{FIT} --weight region", "Row 2, column 'region'"),
         (

@@ -47,6 +47,7 @@ def dialect_of(reading: Reading) -> dict[str, Any]:
 def load(data: str, columns: Columns, reading: Reading, reserved: Sequence[str] = ()) -> Design:
     """`reserved` columns have a role of the command's own, and are not inputs."""
     lags = _numbers("--lags", columns.lags, int, least=1)
+    input_lags = _numbers("--input-lags", columns.input_lags, int, least=1)
     periods = _numbers("--period", columns.period, float, least=2)
     dataset, target, time = named_dataset(data), columns.target, columns.time
     features = None
@@ -68,6 +69,7 @@ def load(data: str, columns: Columns, reading: Reading, reserved: Sequence[str] 
         time=time,
         lags=lags,
         periods=periods,
+        input_lags=input_lags,
     )
     design = build_design(table, roles)
     # Nothing about a data set that is used as it comes needs saying.

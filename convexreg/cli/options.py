@@ -68,6 +68,9 @@ class Columns:
     lags: Annotated[
         list[str] | None, _column_option(metavar="N,M", help="Add the target this many rows back.")
     ] = None
+    input_lags: Annotated[
+        list[str] | None, _column_option(metavar="N,M", help="Add the inputs this many rows back.")
+    ] = None
     period: Annotated[
         list[str] | None,
         _column_option(metavar="N,M", help="Add a sine and a cosine of this many time steps."),

@@ -31,6 +31,7 @@ class Roles:
     time: str | None = None
     lags: Sequence[int] = ()
     periods: Sequence[float] = ()
+    input_lags: Sequence[int] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,8 @@ class Design:
 def build_design(table: Table, roles: Roles) -> Design:
     if (roles.lags or roles.periods) and roles.time is None:
         raise ValueError("--lags and --period need --time, the column that orders the rows.")
+    if roles.input_lags and not roles.lags:
+        raise ValueError("--input-lags needs --lags, such as --lags 48,336 --input-lags 48.")
     target, notes = table.find(roles.target), list[str]()
     y = numbers(table, target)
     if _ends_in_total(table, y):
@@ -69,21 +72,26 @@ def build_design(table: Table, roles: Roles) -> Design:
         raise ValueError(f"The target {quoted(target)} has no values.")
     notes += _left_out(table, np.isnan(y), f"no {quoted(target)}")
 
-    timeline, past = None, np.empty((len(y), 0))
+    timeline = None
     if roles.time is not None:
         timeline, order = _in_time_order(table, y, roles, notes)
         table, y = table.take(order), y[order]
-        past = timeline.past(y, np.arange(len(y)))
-    known = ~np.isnan(y)
-    table, y, past = table.take(known), y[known], past[known]
+    series, known = y, np.flatnonzero(~np.isnan(y))
+    table, y = table.take(known), y[known]
 
     schema = Schema(target, _choose_columns(table, y, roles, timeline, notes), timeline)
-    if len(schema.sources) > MOST_INPUTS:
+    if (width := len(schema.sources) + len(schema.lagged) * len(roles.input_lags)) > MOST_INPUTS:
         raise ValueError(
-            f"The columns give {len(schema.sources):,} inputs, and the limit is {MOST_INPUTS}. "
+            f"The columns give {width:,} inputs, and the limit is {MOST_INPUTS}. "
             "Choose some with --features."
         )
-    X = np.hstack([schema.encode(table), past])
+    if roles.input_lags and not schema.lagged:
+        raise ValueError("--input-lags needs an input other than a date.")
+    X = schema.encode(table)
+    if timeline:
+        history = np.full((len(series), len(schema.lagged)), np.nan)
+        history[known] = X[:, schema.lagged]
+        X = np.hstack([X, timeline.past(series, history, known)])
     if not X.shape[1]:
         raise ValueError(
             " ".join(["No column is left as an input; --features names some.", *notes])
@@ -120,12 +128,17 @@ def _in_time_order(
     dated = is_dated(table, name)
     times = read_times(table.take(rows), name, dated)
     order, times = rows[np.argsort(times, kind="stable")], np.sort(times)
-    lags, periods = tuple(sorted(set(roles.lags))), tuple(sorted(set(roles.periods)))
-    timeline = Timeline(name, dated, float(times[0]), usual_step(times, dated), lags, periods)
-    if lags and lags[-1] >= len(order):
-        raise ValueError(f"The lag {lags[-1]} needs more than the table's {len(order):,} rows.")
+    lags, input_lags = (tuple(sorted(set(given))) for given in (roles.lags, roles.input_lags))
+    periods = tuple(sorted(set(roles.periods)))
+    step = usual_step(times, dated)
+    timeline = Timeline(name, dated, float(times[0]), step, lags, periods, input_lags)
+    if timeline.reach >= len(order):
+        raise ValueError(
+            f"The lag {timeline.reach} needs more than the table's {len(order):,} rows."
+        )
     parts = [f"Ordered by {quoted(name)}"]
     parts += [f"the target {counted(lag, 'row')} back" for lag in lags]
+    parts += [f"the inputs {counted(lag, 'row')} back" for lag in input_lags]
     parts += [f"a season of {period:g} steps" for period in periods]
     notes.append("; ".join(parts) + ".")
     if lags and (remark := timeline.check_spacing(times, table.cells.index[order])):
@@ -181,7 +194,7 @@ def _complete_rows(design: Design) -> Design:
         f"no {quoted(name)}": gaps[:, np.flatnonzero(sources == name)].any(axis=1)
         for name in dict.fromkeys(design.schema.sources)
     }
-    reasons["no past target at some lag"] = gaps[:, len(sources) :].any(axis=1)
+    reasons["no past value at some lag"] = gaps[:, len(sources) :].any(axis=1)
     if design.weights is not None:
         reasons["the weight 0"] = design.weights == 0
     notes = [

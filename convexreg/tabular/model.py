@@ -62,15 +62,16 @@ class TableModel:
         return predictions
 
     def forecast(self, chunks: Iterable[Table]) -> Array:
-        """`predict` with lags, for a table in parts. Of the history it keeps times and targets."""
-        timeline, target = self.schema.timeline, self.schema.target
+        """`predict` with lags, for a table in parts. It keeps only what the lags need."""
+        timeline, target, lagged = self.schema.timeline, self.schema.target, self.schema.lagged
         assert timeline is not None
         parts = []
         for table in chunks:
             y = numbers(table, target)
             own_inputs = self.schema.encode(table.take(np.isnan(y)))
-            parts.append((table.cells.index.to_numpy(), timeline.times(table), y, own_inputs))
-        row_names, times, y, inputs = map(np.concatenate, zip(*parts, strict=True))
+            kept = self.schema.encode(table)[:, lagged] if lagged else np.empty((len(y), 0))
+            parts.append((table.cells.index.to_numpy(), timeline.times(table), y, own_inputs, kept))
+        row_names, times, y, inputs, history = map(np.concatenate, zip(*parts, strict=True))
         if not len(inputs):
             raise ValueError(
                 f"There is nothing to forecast. Add rows whose {quoted(target)} is empty."
@@ -78,18 +79,20 @@ class TableModel:
         order = np.argsort(times, kind="stable")
         if remark := timeline.check_spacing(times[order], row_names[order]):
             warnings.warn(remark, stacklevel=2)
-        series, asked = y[order], np.flatnonzero(np.isnan(y[order]))
+        series, history, asked = y[order], history[order], np.flatnonzero(np.isnan(y[order]))
         inputs = inputs[(np.cumsum(np.isnan(y)) - 1)[order[asked]]]
-        on_forecasts = np.isnan(timeline.past(series, asked)).any(axis=1)
+        on_forecasts = np.isnan(timeline.past(series, history, asked)).any(axis=1)
         # Rows closer together than the shortest lag cannot depend on each other.
         starts = np.flatnonzero(np.diff(asked // min(timeline.lags))) + 1
         for rows, own in zip(np.split(asked, starts), np.split(inputs, starts), strict=True):
-            series[rows] = self.predict_inputs(np.hstack([own, timeline.past(series, rows)]))
+            past = timeline.past(series, history, rows)
+            series[rows] = self.predict_inputs(np.hstack([own, past]))
         made = ~np.isnan(series[asked])
         if not made.any() and not np.isnan(inputs).any():
             raise ValueError(
                 f"Row {row_names[order[asked[0]]]} cannot be forecast: it needs {quoted(target)} "
-                f"for the {counted(max(timeline.lags), 'row')} before it, in the same table."
+                + "and the inputs " * bool(lagged)
+                + f"for the {counted(timeline.reach, 'row')} before it, in the same table."
             )
         if chained := np.count_nonzero(on_forecasts & made):
             warnings.warn(

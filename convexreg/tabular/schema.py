@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from convexreg.linalg import Array
-from convexreg.tabular.columns import Column
+from convexreg.tabular.columns import Column, DateColumn
 from convexreg.tabular.table import Table, listed
 from convexreg.tabular.timeline import Timeline
 
@@ -36,6 +36,14 @@ class Schema:
     def sources(self) -> list[str]:
         """The column behind each input that `encode` gives, but for the seasons."""
         return [column.name for column in self.columns for _ in range(column.width)]
+
+    @property
+    def lagged(self) -> list[int]:
+        """Which inputs are also taken from earlier rows. A calendar says nothing new there."""
+        if not (self.timeline and self.timeline.input_lags):
+            return []
+        owners = [column for column in self.columns for _ in range(column.width)]
+        return [k for k, column in enumerate(owners) if not isinstance(column, DateColumn)]
 
     def encode(self, table: Table) -> Array:
         """The inputs that each row gives by itself, which are all but the lags. NaN marks a gap."""

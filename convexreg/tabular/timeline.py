@@ -25,6 +25,12 @@ class Timeline:
     step: float
     lags: tuple[int, ...] = ()
     periods: tuple[float, ...] = ()
+    input_lags: tuple[int, ...] = ()
+
+    @property
+    def reach(self) -> int:
+        """How many rows of history a row needs."""
+        return max(self.lags + self.input_lags, default=0)
 
     def times(self, table: Table) -> Array:
         return read_times(table, self.column, self.dated)
@@ -36,10 +42,11 @@ class Timeline:
         # Rounded, or scaling would blow the sine's 1e-16 at period 2 up into an input.
         return np.hstack([np.sin(angles), np.cos(angles)]).round(12)
 
-    def past(self, targets: Array, rows: Indices) -> Array:
-        """For these rows of a series in time order, the target at each lag or else NaN."""
-        earlier = rows[:, None] - np.array(self.lags, dtype=np.intp)
-        return np.where(earlier >= 0, targets[np.maximum(earlier, 0)], np.nan)
+    def past(self, targets: Array, inputs: Array, rows: Indices) -> Array:
+        """For these rows of a series in time order, the earlier inputs and then targets, or NaN."""
+        return np.hstack(
+            [_back(inputs, rows, self.input_lags), _back(targets[:, None], rows, self.lags)]
+        )
 
     def check_spacing(self, times: Array, row_names: Any) -> str | None:
         """Refuse a repeated time, and remark on uneven steps, in a series in time order."""
@@ -58,6 +65,12 @@ class Timeline:
             f"the first before row {row_names[uneven.argmax() + 1]}. "
             "For a missing time, add a row with an empty target."
         )
+
+
+def _back(series: Array, rows: Indices, lags: tuple[int, ...]) -> Array:
+    earlier = rows[:, None] - np.array(lags, dtype=np.intp)
+    values = np.where(earlier[..., None] >= 0, series[np.maximum(earlier, 0)], np.nan)
+    return values.reshape(len(rows), len(lags) * series.shape[1])
 
 
 def read_times(table: Table, name: str, dated: bool) -> Array:
