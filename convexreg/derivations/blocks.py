@@ -46,7 +46,7 @@ def multiplied_out(expression: sp.MatrixExpr) -> Grid:
         return [[block.T for block in line] for line in _columns(multiplied_out(expression.arg))]
     if isinstance(expression, sp.MatAdd):
         return reduce(_add, map(multiplied_out, expression.args))
-    require(f"that {expression} can be multiplied out", isinstance(expression, sp.MatMul))
+    require("that {} can be multiplied out", isinstance(expression, sp.MatMul), expression)
     number, factors = expression.as_coeff_matrices()
     product = reduce(_multiply, map(multiplied_out, factors))
     return [[sp.MatMul(number, block) for block in line] for line in product]

@@ -53,7 +53,7 @@ class Algebra:
         linear = {word[:-1]: c for word, c in terms if word[-1:] == (vector,)}
         matrix = _assemble(linear, (affine.rows, vector.rows))
         offset = _assemble({word: c for word, c in terms if word[-1:] != (vector,)}, affine.shape)
-        require(f"that {affine} is affine in {vector}", not sp.Tuple(matrix, offset).has(vector))
+        require("that {} is affine in {}", not sp.Tuple(matrix, offset).has(vector), affine, vector)
         return matrix, offset
 
     def solve(self, affine: sp.MatrixExpr, vector: sp.MatrixSymbol) -> sp.MatrixExpr:

@@ -7,12 +7,13 @@ decide every condition there from signs alone. A condition that it cannot decide
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise, product
 from typing import NamedTuple
 
 import sympy as sp
 
-from convexreg.derivations.proof import require, require_zero
+from convexreg.derivations.proof import ProofError, require, require_zero
 
 _SWEEP = sp.Dummy("t", positive=True)
 
@@ -69,8 +70,8 @@ def conjugate(
         derivative, curvature = formula.diff(x), sp.factor(formula.diff(x, 2))
         leaving = derivative.subs(x, high)
         if curvature != 0:
-            require(f"that {formula} is a convex parabola", curvature.is_positive)
-            require(f"that {formula} is quadratic", not curvature.has(x))
+            require("that {} is a convex parabola", curvature.is_positive, formula)
+            require("that {} is quadratic", not curvature.has(x), formula)
             best = _root(derivative - slope, x)
             value = sp.factor((slope * x - formula).subs(x, best))
             ends = [e if e.is_infinite else derivative.subs(x, e) for e in (low, high)]
@@ -82,23 +83,24 @@ def conjugate(
             entering = following.formula.diff(x).subs(x, high)
             jump = sp.factor(entering - leaving)
             if jump != 0:
-                require(f"convexity at {high}", jump.is_positive)
+                require("convexity at {}", jump.is_positive, high)
                 found.append(Piece(sp.factor(leaving), sp.factor(entering), slope * high - height))
-    require(f"that {function} is not affine", bool(found))
+    require("that {} is not affine", bool(found), function)
     return found
 
 
+@cache  # every ramp substitutes into one of three generic maxima
 def maximum(objective: sp.Expr, a: sp.Symbol, cap: sp.Expr) -> sp.Expr:
     """The largest value over 0 ≤ a ≤ cap of a concave quadratic: at an end, or where it is flat."""
     slope, curvature = objective.diff(a), objective.diff(a, 2)
-    require(f"that {objective} is concave", curvature.is_nonpositive)
+    require("that {} is concave", curvature.is_nonpositive, objective)
     branches = [(objective.subs(a, 0), slope.subs(a, 0) <= 0)]
     if curvature != 0:
         before_cap = True if cap.is_infinite else slope.subs(a, cap) <= 0
         branches.append((sp.factor(objective.subs(a, _root(slope, a))), before_cap))
     if not cap.is_infinite:
         branches.append((objective.subs(a, cap), True))
-    require(f"that {objective} is bounded", branches[-1][1])
+    require("that {} is bounded", branches[-1][1], objective)
     return sp.Piecewise(*branches)
 
 
@@ -110,14 +112,20 @@ def _cases(*expressions: sp.Basic) -> Iterator[sp.Tuple]:
     """The expressions with each non-negative parameter zero, and then positive: knots may merge."""
     together = sp.Tuple(*expressions)
     unsure = [s for s in together.free_symbols if s.is_nonnegative and not s.is_positive]
-    for values in product(*([sp.S.Zero, sp.Dummy(s.name, positive=True)] for s in unsure)):
+    for values in product(*([sp.S.Zero, _positive(s)] for s in unsure)):
         yield together.xreplace(dict(zip(unsure, values, strict=True)))
+
+
+@cache
+def _positive(parameter: sp.Symbol) -> sp.Dummy:
+    """Always the same stand-in, so that what one check found out serves the next."""
+    return sp.Dummy(parameter.name, positive=True)
 
 
 def _intervals(knots: Sequence[sp.Expr]) -> list[tuple[sp.Expr, sp.Expr]]:
     distinct = list(dict.fromkeys(knots))
     for low, high in pairwise(distinct):
-        require(f"that the knot {low} lies below {high}", sp.factor(high - low).is_positive)
+        require("that the knot {} lies below {}", sp.factor(high - low).is_positive, low, high)
     return list(pairwise([-sp.oo, *distinct, sp.oo]))
 
 
@@ -134,31 +142,30 @@ def pieces_of(function: sp.Expr, x: sp.Symbol, knots: Sequence[sp.Expr]) -> list
 
 def _branch(expression: sp.Expr, x: sp.Symbol, point: sp.Expr) -> sp.Expr:
     """The formula, free of conditions, that the expression follows at the point."""
-
-    def holds(condition: sp.Basic) -> bool:
-        if condition is sp.true:
-            return True
-        margin = _branch(condition.gts - condition.lts, x, point).xreplace({x: point})
-        margin = sp.factor(margin)
-        strict = condition.rel_op in ("<", ">")
-        answer = margin.is_positive if strict else margin.is_nonnegative
-        require(f"whether {condition} at {x} = {point}", answer is not None)
-        return bool(answer)
-
     if isinstance(expression, sp.Piecewise):
         for formula, condition in expression.args:
-            if holds(condition):
+            if _holds(condition, x, point):
                 return _branch(formula, x, point)
-        require(f"that {expression} is defined at {point}", False)
+        raise ProofError(f"Could not prove that {expression} is defined at {point}.")
     if not expression.has(sp.Piecewise, sp.Abs, sp.Max, sp.Min):
         return expression
     parts = [_branch(part, x, point) for part in expression.args]
     if isinstance(expression, sp.Abs):
-        return parts[0] if holds(sp.Ge(parts[0], 0, evaluate=False)) else -parts[0]
+        return parts[0] if _holds(sp.Ge(parts[0], 0, evaluate=False), x, point) else -parts[0]
     if isinstance(expression, sp.Max | sp.Min):
         beats = sp.Ge if isinstance(expression, sp.Max) else sp.Le
         best, *others = parts
         for other in others:
-            best = best if holds(beats(best, other, evaluate=False)) else other
+            best = best if _holds(beats(best, other, evaluate=False), x, point) else other
         return best
     return expression.func(*parts)
+
+
+@lru_cache(maxsize=1024)  # the checks of one loss ask about the same conditions many times
+def _holds(condition: sp.Basic, x: sp.Symbol, point: sp.Expr) -> bool:
+    if condition is sp.true:
+        return True
+    margin = sp.factor(_branch(condition.gts - condition.lts, x, point).xreplace({x: point}))
+    answer = margin.is_positive if condition.rel_op in ("<", ">") else margin.is_nonnegative
+    require("whether {} at {} = {}", answer is not None, condition, x, point)
+    return bool(answer)

@@ -35,15 +35,18 @@ class Derivation:
         raise KeyError(f"No step {name!r}; there are {[step.name for step in self.steps]}.")
 
 
-def require(claim: str, holds: object) -> None:
-    """Sympy answers None when it cannot decide, and that is no proof."""
+def require(claim: str, holds: object, *formulas: sp.Basic) -> None:
+    """Sympy answers None when it cannot decide, and that is no proof.
+
+    `formulas` fill the claim's {} only on failure: printing one costs more than most checks.
+    """
     if holds is not True and holds is not sp.true:
-        raise ProofError(f"Could not prove {claim}.")
+        raise ProofError(f"Could not prove {claim.format(*formulas) if formulas else claim}.")
 
 
 def require_zero(claim: str, difference: sp.Expr) -> None:
     """Check that a rational function of its symbols vanishes identically."""
-    remainder = sp.cancel(sp.together(difference))
+    remainder = 0 if difference == 0 else sp.cancel(sp.together(difference))
     if remainder != 0:
         raise ProofError(f"Could not prove {claim}: the two sides differ by {remainder}.")
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import sympy as sp
 
 from convexreg.derivations import ramp
+from convexreg.derivations.matrices import Algebra
 from convexreg.derivations.proof import Step, equation, require_zero
 
 rows, columns, ramps = sp.symbols("n k p", integer=True, positive=True)
@@ -46,6 +47,46 @@ def lagrangian_step(rest: sp.MatrixExpr, residual: sp.MatrixExpr) -> Step:
 def stationarity_step(variables: str, *gradients: sp.MatrixExpr) -> Step:
     equations = (equation(gradient, sp.ZeroMatrix(*gradient.shape)) for gradient in gradients)
     return Step("stationarity", f"The gradients in {variables} vanish.", sp.Tuple(*equations))
+
+
+def eliminate_primal(
+    algebra: Algebra,
+    lagrangian: sp.MatrixExpr,
+    *,
+    balance: sp.MatrixExpr,
+    weights: sp.MatrixExpr,
+    priced_dual: sp.MatrixExpr,
+) -> Step:
+    """Minimise a Lagrangian that is convex in w and linear in r and b, by stationarity.
+
+    Checks that b asks for `balance` = 0, that w is `weights`, and that `priced_dual` remains: the
+    dual objective, less `balance` times its multiplier.
+    """
+    by_r, by_w, by_b = (algebra.gradient(lagrangian, variable) for variable in (r, w, b))
+    force = force_from(algebra, by_r, by_b, balance)
+    best = {w: algebra.solve(by_w.xreplace(force), w)}
+    algebra.require_equal("the recovery of w", best[w], weights)
+    algebra.require_equal("the dual", lagrangian.xreplace(force | best), priced_dual)
+    return stationarity_step("r, w and b", by_r, by_w, by_b)
+
+
+def force_from(
+    algebra: Algebra, by_r: sp.MatrixExpr, by_b: sp.MatrixExpr, balance: sp.MatrixExpr
+) -> dict[sp.MatrixSymbol, sp.MatrixExpr]:
+    """The z at which the gradient in r vanishes; that in b then becomes `balance` = 0."""
+    force = {z: algebra.solve(by_r, z)}
+    algebra.require_equal("the equality", -by_b.xreplace(force), balance)
+    return force
+
+
+def box_qp_step(dual: sp.MatrixExpr, balance: sp.MatrixExpr, *bounds: sp.Basic) -> Step:
+    """The dual that `eliminate_primal` leaves."""
+    return Step(
+        "dual",
+        "Substituting z and w back leaves a box QP with one equality, to maximise.",
+        dual,
+        (*BOX, *bounds, equation(balance, ZERO)),
+    )
 
 
 def _ramp_terms() -> sp.MatrixExpr:

@@ -7,29 +7,11 @@ from __future__ import annotations
 
 import sympy as sp
 
-from convexreg.derivations import ramp
+from convexreg.derivations import ramp, ramp_sum
 from convexreg.derivations.matrices import Algebra
 from convexreg.derivations.piecewise import Piece, require_conjugate
 from convexreg.derivations.proof import Derivation, Step, equation
-from convexreg.derivations.ramp_sum import (
-    BOX,
-    COST,
-    TOTAL_LOSS,
-    ZERO,
-    D,
-    Phi,
-    b,
-    beta,
-    e,
-    j,
-    lagrangian_step,
-    r,
-    rows,
-    stationarity_step,
-    w,
-    y,
-    z,
-)
+from convexreg.derivations.ramp_sum import BOX, COST, ZERO, D, Phi, b, beta, e, j, r, rows, w, y
 
 K = sp.MatrixSymbol("K", rows, rows)
 # With the l1 penalty, w has a coefficient for each row, and v holds their absolute values.
@@ -50,30 +32,20 @@ SCORE, SCORE_LIMIT = K * beta, sp.S.One
 def derive_svr() -> Derivation:
     """From the l2 primal to the box QP with one equality, and back to f."""
     penalty, residual = w.T * w / 2, y - Phi * w - e * b
-    relaxed = lagrangian_step(penalty, residual)
-    by_r, by_w, by_b = (FACTORED.gradient(relaxed.formula, variable) for variable in (r, w, b))
-
-    # The Lagrangian is convex in w and linear in r and b, so stationary points minimise it.
-    force = _force(by_r, by_b)
-    best = {w: FACTORED.solve(by_w.xreplace(force), w)}
-    FACTORED.require_equal("the recovery of w", best[w], WEIGHTS)
-    FACTORED.given(BALANCE, ZERO).require_equal(
-        "the dual", relaxed.formula.xreplace(force | best), DUAL
+    relaxed = ramp_sum.lagrangian_step(penalty, residual)
+    priced_dual = DUAL - b * BALANCE
+    stationary = ramp_sum.eliminate_primal(
+        FACTORED, relaxed.formula, balance=BALANCE, weights=WEIGHTS, priced_dual=priced_dual
     )
-    FACTORED.require_equal("the fitted values", (y - residual).xreplace(best), FITTED)
-    _require_multipliers(DUAL - b * BALANCE, y - FITTED)
+    FACTORED.require_equal("the fitted values", (y - residual).xreplace({w: WEIGHTS}), FITTED)
+    _require_multipliers(priced_dual, y - FITTED)
 
     steps = (
         Step("features", "A semidefinite kernel matrix has features Φ.", equation(K, Phi * Phi.T)),
-        _primal(penalty, residual),
+        primal_step(penalty, residual),
         relaxed,
-        stationarity_step("r, w and b", by_r, by_w, by_b),
-        Step(
-            "dual",
-            "Substituting z and w back leaves a box QP with one equality, to maximise.",
-            DUAL,
-            (*BOX, equation(BALANCE, ZERO)),
-        ),
+        stationary,
+        ramp_sum.box_qp_step(DUAL, BALANCE),
         Step(
             "recovery",
             "β gives w and the fitted values, where b is the multiplier of the equality.",
@@ -86,12 +58,13 @@ def derive_svr() -> Derivation:
 def derive_lp_svr() -> Derivation:
     """From the l1 primal to its dual. K must be symmetric, but need not be semidefinite."""
     penalty, residual = e.T * magnitudes, y - K * coefficients - e * b
-    relaxed = lagrangian_step(penalty, residual)
+    relaxed = ramp_sum.lagrangian_step(penalty, residual)
     by_r, by_b = (SYMMETRIC.gradient(relaxed.formula, variable) for variable in (r, b))
 
+    force = ramp_sum.force_from(SYMMETRIC, by_r, by_b, BALANCE)
     separable = penalty - coefficients.T * SCORE
     SYMMETRIC.given(BALANCE, ZERO).require_equal(
-        "the dual", relaxed.formula.xreplace(_force(by_r, by_b)), LP_DUAL + separable
+        "the dual", relaxed.formula.xreplace(force), LP_DUAL + separable
     )
     # The least value of |wⱼ| − scoreⱼ·wⱼ is minus the conjugate of the absolute value.
     stated = Piece(-SCORE_LIMIT, SCORE_LIMIT, sp.S.Zero)
@@ -101,9 +74,9 @@ def derive_lp_svr() -> Derivation:
     score = sp.MatrixSymbol("g", rows, 1)
     limit = equation(score, SCORE), sp.Le(abs(score[j, 0]), SCORE_LIMIT, evaluate=False)
     steps = (
-        _primal(penalty, residual, equation(magnitudes[j, 0], abs(coefficients[j, 0]))),
+        primal_step(penalty, residual, equation(magnitudes[j, 0], abs(coefficients[j, 0]))),
         relaxed,
-        stationarity_step("r and b", by_r, by_b),
+        ramp_sum.stationarity_step("r and b", by_r, by_b),
         Step(
             "penalty",
             "These terms in w remain. Their least value is 0 if ‖Kβ‖∞ ≤ 1, and −∞ otherwise.",
@@ -126,20 +99,13 @@ def derive_lp_svr() -> Derivation:
     return Derivation("SVR with the l1 penalty", steps)
 
 
-def _primal(penalty: sp.MatrixExpr, residual: sp.MatrixExpr, *definitions: sp.Basic) -> Step:
+def primal_step(penalty: sp.MatrixExpr, residual: sp.MatrixExpr, *conditions: sp.Basic) -> Step:
     return Step(
         "primal",
         "Minimise over w and b, where ℓᵢ is L(ρᵢrᵢ) with a dead zone of ε.",
-        penalty + TOTAL_LOSS,
-        (equation(r, residual), *definitions),
+        penalty + ramp_sum.TOTAL_LOSS,
+        (equation(r, residual), *conditions),
     )
-
-
-def _force(by_r: sp.MatrixExpr, by_b: sp.MatrixExpr) -> dict[sp.MatrixSymbol, sp.MatrixExpr]:
-    """The z at which the gradient in r vanishes; that in b then becomes the equality."""
-    force = {z: SYMMETRIC.solve(by_r, z)}
-    SYMMETRIC.require_equal("the equality", -by_b.xreplace(force), BALANCE)
-    return force
 
 
 def _require_multipliers(priced_dual: sp.MatrixExpr, residual: sp.MatrixExpr) -> None:

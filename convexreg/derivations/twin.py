@@ -8,41 +8,23 @@ from __future__ import annotations
 
 import sympy as sp
 
+from convexreg.derivations import ramp_sum
 from convexreg.derivations.matrices import Algebra
 from convexreg.derivations.proof import Derivation, Step, equation
-from convexreg.derivations.ramp_sum import (
-    BOX,
-    COST,
-    TOTAL_LOSS,
-    ZERO,
-    D,
-    Phi,
-    S,
-    b,
-    beta,
-    columns,
-    e,
-    lagrangian_step,
-    r,
-    rows,
-    stationarity_step,
-    w,
-    y,
-    z,
-)
+from convexreg.derivations.ramp_sum import BOX, COST, ZERO, D, Phi, S, b, beta, e, r, rows, w, y, z
 
 ridge, total = sp.symbols("lambda m", positive=True)
 shift = sp.Symbol("delta", real=True)
 
 WEIGHTED = Algebra(symmetric=(S, D)).given(e.T * S * e, total * sp.Identity(1))
-CENTRED = WEIGHTED.given(e.T * S * Phi, sp.ZeroMatrix(1, columns)).given(e.T * S * y, ZERO)
+CENTRED = WEIGHTED.given(e.T * S * Phi, sp.ZeroMatrix(1, Phi.cols)).given(e.T * S * y, ZERO)
 
 RESIDUAL = y + shift * e - Phi * w - e * b
 SQUARES = r.T * S * r / 2 + ridge * w.T * w / 2
 
 # The closed forms that convexreg.models computes. Each must equal what is derived below.
 # Both inverses exist because the ridge and the weights are positive.
-NORMAL_INVERSE = sp.Inverse(Phi.T * S * Phi + ridge * sp.Identity(columns))
+NORMAL_INVERSE = sp.Inverse(Phi.T * S * Phi + ridge * sp.Identity(Phi.cols))
 SMOOTHER = e * e.T / total + Phi * NORMAL_INVERSE * Phi.T
 CHOLESKY_SMOOTHER = e * e.T / total + S.I - sp.Inverse(S * Phi * Phi.T * S / ridge + S)
 COEFFICIENTS = NORMAL_INVERSE * Phi.T * (S * y + beta)
@@ -56,7 +38,7 @@ FORCE_DUAL = (
 
 def derive_twin() -> Derivation:
     """From the primal to the box QP and back to f. Every step holds for any size."""
-    relaxed = lagrangian_step(SQUARES, RESIDUAL)
+    relaxed = ramp_sum.lagrangian_step(SQUARES, RESIDUAL)
     lagrangian = relaxed.formula
     by_r, by_w, by_b = (CENTRED.gradient(lagrangian, variable) for variable in (r, w, b))
 
@@ -84,11 +66,11 @@ def derive_twin() -> Derivation:
             "primal",
             "Minimise over w and b, where ℓᵢ is L(min(rᵢ, 0)) on the lower side and "
             "L(max(rᵢ, 0)) on the upper.",
-            SQUARES + TOTAL_LOSS,
+            SQUARES + ramp_sum.TOTAL_LOSS,
             (equation(r, RESIDUAL),),
         ),
         relaxed,
-        stationarity_step("r, w and b", by_r, by_w, by_b),
+        ramp_sum.stationarity_step("r, w and b", by_r, by_w, by_b),
         Step(
             "certificate",
             "Substituting r and w back gives a lower bound for every feasible z and α.",
@@ -124,10 +106,10 @@ def _weighted_kernel() -> Step:
 
 
 def _centring() -> Step:
-    raw = sp.MatrixSymbol("F", rows, columns)
+    raw = sp.MatrixSymbol("F", *Phi.shape)
     means = e.T * S * raw / total
     centred = raw - e * means
-    WEIGHTED.require_equal("centring", e.T * S * centred, sp.ZeroMatrix(1, columns))
+    WEIGHTED.require_equal("centring", e.T * S * centred, sp.ZeroMatrix(1, Phi.cols))
     WEIGHTED.require_equal("the bias", centred * w + e * (b + means * w), raw * w + e * b)
     return Step(
         "centring",

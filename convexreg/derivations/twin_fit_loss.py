@@ -10,7 +10,7 @@ import sympy as sp
 
 from convexreg.derivations import ramp_sum
 from convexreg.derivations.proof import Derivation, Step, equation
-from convexreg.derivations.ramp_sum import BOX, COST, ZERO, Phi, S, b, beta, e, r, w, y, z
+from convexreg.derivations.ramp_sum import COST, Phi, S, b, beta, e, r, w, y
 from convexreg.derivations.twin import RESIDUAL, WEIGHTED, ridge, shift
 
 fit_loss = sp.MatrixSymbol("h", ramp_sum.rows, 1)
@@ -26,15 +26,9 @@ def derive_twin_fit_loss() -> Derivation:
     """From the primal to a box QP with one equality, and back to f."""
     penalty = ridge * w.T * w / 2
     relaxed = ramp_sum.lagrangian_step(penalty, RESIDUAL)
-    by_r, by_w, by_b = (WEIGHTED.gradient(relaxed.formula, variable) for variable in (r, w, b))
-
-    # The Lagrangian is convex in w and linear in r and b, so stationary points minimise it.
-    force = {z: WEIGHTED.solve(by_r, z)}
-    best = {w: WEIGHTED.solve(by_w.xreplace(force), w)}
-    WEIGHTED.require_equal("the equality", -by_b.xreplace(force), BALANCE)
-    WEIGHTED.require_equal("the recovery of w", best[w], COEFFICIENTS)
-    WEIGHTED.require_equal(
-        "the dual", relaxed.formula.xreplace(force | best), DUAL - BALANCE_PRICE * BALANCE
+    priced_dual = DUAL - BALANCE_PRICE * BALANCE
+    stationary = ramp_sum.eliminate_primal(
+        WEIGHTED, relaxed.formula, balance=BALANCE, weights=COEFFICIENTS, priced_dual=priced_dual
     )
 
     steps = (
@@ -45,16 +39,11 @@ def derive_twin_fit_loss() -> Derivation:
             (equation(r, RESIDUAL),),
         ),
         relaxed,
-        ramp_sum.stationarity_step("r, w and b", by_r, by_w, by_b),
-        Step(
-            "dual",
-            "Substituting z and w back leaves a box QP to maximise, in which δ is absent.",
-            DUAL,
-            (*BOX, equation(BALANCE, ZERO)),
-        ),
+        stationary,
+        ramp_sum.box_qp_step(DUAL, BALANCE),
         Step(
             "recovery",
-            "β gives w, and the multiplier of the equality is b − δ.",
+            "β gives w, and the multiplier of the equality is b − δ: the dual itself has no δ.",
             sp.Tuple(COEFFICIENTS, BALANCE_PRICE),
         ),
     )

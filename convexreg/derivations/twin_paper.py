@@ -8,6 +8,7 @@ from __future__ import annotations
 import sympy as sp
 
 from convexreg.derivations import twin
+from convexreg.derivations.blocks import ONE
 from convexreg.derivations.losses import HUBER, dead_zone, sigma, tau, with_dead_zone
 from convexreg.derivations.matrices import Algebra
 from convexreg.derivations.piecewise import Piece, require_conjugate, require_same
@@ -19,7 +20,6 @@ K = sp.MatrixSymbol("K", rows, rows)
 Y, alpha = sp.MatrixSymbol("Y", rows, 1), sp.MatrixSymbol("alpha", rows, 1)
 epsilon_1, epsilon_2 = sp.symbols("epsilon_1 epsilon_2", nonnegative=True)
 epsilon, mu = sp.symbols("epsilon mu", positive=True)
-ONE = sp.Identity(1)
 
 # What is printed: the last term of (23) and (24) with its bounds, the last constant of (13), and
 # SSE/SST and SSR/SST of TSVR under unit noise in Table 1.

@@ -48,7 +48,10 @@ def loss_passage(loss: Loss, epsilon: float | None = 0.0, *, second: bool = Fals
     A model's `second` loss is called F, and its parameters are primed.
     """
     letter, mark = ("F", "′") if second else ("L", "")
-    blocks, shape, conjugate = (_built_in if type(loss) in CLAIMS else _custom)(loss, letter, mark)
+    blocks, shape, conjugate = (
+        _built_in(loss, letter, mark) if type(loss) in CLAIMS else _custom(loss, letter)
+    )
+    # A closing remark on the loss opens the next paragraph.
     remark = blocks.pop() if isinstance(blocks[-1], str) else ""
     blocks += [
         f"{remark} The conjugate, the supremum of $βr − {letter}(r)$ over $r$, is what a slope $β$ "
@@ -97,7 +100,7 @@ def _built_in(
     return [*blocks, numbers], [above, below], by_cases(halves, beta)
 
 
-def _custom(loss: Loss, letter: str, mark: str) -> tuple[list[Block], list[SymbolicRamp], sp.Expr]:
+def _custom(loss: Loss, letter: str) -> tuple[list[Block], list[SymbolicRamp], sp.Expr]:
     resolved = loss.for_spread(1.0)
     proof = derive_custom_loss(resolved)
     blocks: list[Block] = []

@@ -39,13 +39,9 @@ def written(formula: sp.Basic, typeset: bool = False) -> str:
             return _enclosed(formula.arg, typeset, tight=True) + "ᵀ"
         case sp.Pow() if formula.exp == sp.S.Half:
             base = _glued(inner(formula.base))
-            return (
-                rf"\sqrt{{{base}}}"
-                if typeset
-                else f"√{base}"
-                if formula.base.is_Atom
-                else f"√({base})"
-            )
+            if typeset:
+                return rf"\sqrt{{{base}}}"
+            return f"√{base}" if formula.base.is_Atom else f"√({base})"
         case sp.MatPow() | sp.Pow() if formula.exp.is_Integer and (
             formula.is_Matrix or formula.exp > 0
         ):
@@ -64,9 +60,8 @@ def written(formula: sp.Basic, typeset: bool = False) -> str:
         case sp.Rel():
             return GLUE.join([inner(formula.lhs), _RELATIONS[formula.rel_op], inner(formula.rhs)])
         case sp.And() | sp.Or():
-            return _interval(formula, typeset) or words(
-                type(formula).__name__.lower(), typeset
-            ).join(
+            joint = _words(type(formula).__name__.lower(), typeset)
+            return _interval(formula, typeset) or joint.join(
                 f"({inner(part)})" if isinstance(part, sp.And | sp.Or) else inner(part)
                 for part in formula.args
             )
@@ -82,14 +77,12 @@ def written(formula: sp.Basic, typeset: bool = False) -> str:
 
 def condition(when: sp.Basic, typeset: bool) -> str:
     """What follows a value in a definition by cases."""
-    return (
-        words("otherwise", typeset).rstrip(GLUE)
-        if when is sp.true
-        else words("if", typeset) + written(when, typeset)
-    )
+    if when is sp.true:
+        return _words("otherwise", typeset).rstrip(GLUE)
+    return _words("if", typeset) + written(when, typeset)
 
 
-def words(text: str, typeset: bool) -> str:
+def _words(text: str, typeset: bool) -> str:
     return " " + _glued(rf"\text{{ {text} }}" if typeset else f"{text} ")
 
 

@@ -31,12 +31,14 @@ DATA = (
     "vector $y$ holds the targets, $e$ is a column of ones, and the matrix $K$ holds the kernel's "
     "values $k(x, x′)$ at all pairs of rows."
 )
-KNOWN = "a stationary point minimises a convex function"
+SUBSTITUTION = (
+    "The first condition gives $z = β$, the second gives $w$, and the third becomes a constraint."
+)
 
 
 @cache
 def proved(proof: Callable[[], Derivation]) -> Derivation:
-    """Run a proof once, since some take a second and most serve many models."""
+    """Run a proof once, since most serve many models."""
     return proof()
 
 
@@ -118,7 +120,7 @@ def stationarity(proof: Derivation, variables: Sequence[str] = "rwb") -> list[Bl
     ]
 
 
-def checked(known: str = KNOWN) -> list[Block]:
+def checked(known: str = "a stationary point minimises a convex function") -> list[Block]:
     return [
         Heading("What was checked"),
         "Sympy checked each step from the primal to the dual and back, for any number of rows and "

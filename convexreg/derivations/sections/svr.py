@@ -99,8 +99,7 @@ def _l2() -> Passages:
         *shared.lagrangian(proof),
         *shared.stationarity(proof),
         Heading("The dual"),
-        "The first condition gives $z = β$, the second gives $w$, and the third becomes a "
-        "constraint. Substituting them into $ℒ$ leaves the quadratic program",
+        f"{shared.SUBSTITUTION} Substituting them into $ℒ$ leaves the quadratic program",
         shared.problem("maximise", proof["dual"], first=3),
         _BOX,
         Heading("Recovering the function"),
@@ -153,9 +152,8 @@ def _constrained() -> Passages:
         *shared.lagrangian(proof, ", and a multiplier $μₘ$ for each constraint $m$"),
         *shared.stationarity(proof),
         Heading("The dual"),
-        "The first condition gives $z = β$, the second gives $w$, and the third becomes a "
-        "constraint. Write $K_XZ = ΦΨᵀ$ for the kernel between the rows and the points, and "
-        "$K_ZZ = ΨΨᵀ$ for that among the points. Substituting into $ℒ$ leaves the quadratic "
+        f"{shared.SUBSTITUTION} Write $K_XZ = ΦΨᵀ$ for the kernel between the rows and the points, "
+        "and $K_ZZ = ΨΨᵀ$ for that among the points. Substituting into $ℒ$ leaves the quadratic "
         "program",
         shared.problem("maximise", proof["dual"], first=4),
         f"{_BOX} Each constraint acts as one more ramp, with no cap and no softness.",

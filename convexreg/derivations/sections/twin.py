@@ -39,7 +39,7 @@ class TwinChoices:
 
 def twin_section(model: TwinChoices) -> Section:
     loss, squared = loss_passage(model.loss), model.fit_loss == Squared()
-    proof = proved(derive_twin_fit_loss) if not squared else proved(twin.derive_twin)
+    proof = proved(twin.derive_twin if squared else derive_twin_fit_loss)
     ramps = {
         f"{k}, {'upper' if ramp.sign == 1 else 'lower'} side": ramp.weighted(C * row_scale.s)
         for k, ramp in enumerate(loss.ramps, 1)
@@ -124,8 +124,8 @@ def _squared_dual(proof: Derivation) -> list[Block]:
 def _fit_loss_dual(proof: Derivation) -> list[Block]:
     weights, price = proof["recovery"].formula
     return [
-        "The first condition gives $z = β$, the second gives $w$, and the third becomes a "
-        "constraint. Substituting them into $ℒ$ leaves, for each side, the quadratic program",
+        f"{shared.SUBSTITUTION} Substituting them into $ℒ$ leaves, for each side, the quadratic "
+        "program",
         shared.problem("maximise", proof["dual"], first=3),
         "This is the dual of an ordinary SVR with the kernel matrix $ΦΦᵀ/λ$.",
         Heading("Recovering the function"),
