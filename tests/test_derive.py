@@ -202,8 +202,9 @@ def test_the_command_prints_text_or_latex():
         ("twin", "huber:threshold=1+1", "KEY=NUMBER"),
         ("twin", "huber:0.5", "KEY=NUMBER"),
         ("robust", "huber", "only to .*twin"),
+        ("nu-tsvr", "huber", "nu-tsvr has no derivation.*twin"),
     ],
 )
-def test_the_command_refuses_a_bad_loss(model, loss, message):
+def test_the_command_refuses_a_bad_model_or_loss(model, loss, message):
     with pytest.raises(ValueError, match=message):
         command(model, "--loss", loss)

@@ -26,21 +26,25 @@ def derive(
     latex: Annotated[bool, Option("--latex", help="Print a document for pdflatex.")] = False,
 ) -> None:
     """Derive a model's dual from its primal, with each step checked by sympy."""
+    from convexreg.estimators.declared import DeclaredRegressor
     from convexreg.evaluation import deriving
     from convexreg.evaluation.catalogue import CATALOGUE, look_up
 
     estimator = look_up(model, positive_y=True).build()
+    built = {name: entry.build() for name, entry in sorted(CATALOGUE.items())}
+    derivable = {name: one for name, one in built.items() if not isinstance(one, DeclaredRegressor)}
+    if isinstance(estimator, DeclaredRegressor):
+        raise ValueError(
+            f"{model} has no derivation, because it is declared in cvxpy. "
+            f"Choose from {', '.join(derivable)}."
+        )
     for parameter, text in ("loss", loss), ("fit_loss", fit_loss):
         if text is None:
             continue
         option = "--" + parameter.replace("_", "-")
         if parameter not in estimator.get_params():
-            takers = [
-                name for name, entry in CATALOGUE.items() if parameter in entry.build().get_params()
-            ]
-            raise ValueError(
-                f"{option} does not apply to {model}, only to {', '.join(sorted(takers))}."
-            )
+            takers = [name for name, one in derivable.items() if parameter in one.get_params()]
+            raise ValueError(f"{option} does not apply to {model}, only to {', '.join(takers)}.")
         estimator.set_params(**{parameter: parse_loss(option, text)})
     section = deriving.derive(estimator)
     typer.echo(section.latex() if latex else section.text())
