@@ -1,55 +1,22 @@
 """The derived formulas, evaluated on data, equal the code that ships."""
 
-from functools import cache
-
 import numpy as np
 import pytest
-import sympy as sp
 from numpy.testing import assert_allclose
 
 from convexreg import TwinSVR
-from convexreg.derivations import derive_loss, derive_ramp, derive_twin, ramp, ramp_sum
+from convexreg.derivations import derive_ramp, derive_twin, ramp
 from convexreg.derivations.losses import beta, parameter_values
-from convexreg.losses import Absolute, Expectile, Huber, Pinball, Squared
+from convexreg.derivations.sections.shared import proved
+from convexreg.losses import Absolute
 from convexreg.models.smoother import CholeskySmoother, SvdSmoother
 from convexreg.models.twin import TwinPoint
 from convexreg.models.twin_side import SidePoint
 from convexreg.ramps import Ramps
+from tests.formulas import LOSSES, evaluate, loss_derivation, objective_at, of_residual
 
-LOSSES = [
-    Absolute(dead_zone=0.1),
-    Squared(scale=0.7, dead_zone=0.2),
-    Huber(threshold=0.4, dead_zone=0.15),
-    Pinball(quantile=0.3, dead_zone=0.05),
-    Expectile(level=0.8, dead_zone=0.1),
-]
 every_loss = pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: type(loss).__name__)
 ROWS, C, EPSILON, RIDGE = 9, (1.5, 0.6), (0.1, 0.3), 0.2
-
-loss_derivation, ramp_derivation, twin_derivation = map(
-    cache, (derive_loss, derive_ramp, derive_twin)
-)
-
-
-@cache
-def compiled(formula, columns, ramps):
-    sized = formula.xreplace(
-        {ramp_sum.rows: ROWS, ramp_sum.ramps: ramps, ramp_sum.columns: columns}
-    )
-    symbols = sorted(sized.free_symbols, key=str)
-    return [symbol.name for symbol in symbols], sp.lambdify(symbols, sized, "numpy")
-
-
-def evaluate(formula, values):
-    """A matrix formula at values given by name; vectors go in and come out flat."""
-    names, function = compiled(formula, values["Phi"].shape[1], len(values.get("alpha", ())))
-    arguments = (values[name] for name in names)
-    return np.squeeze(function(*(x[:, None] if np.ndim(x) == 1 else x for x in arguments)))
-
-
-def of_residual(loss, step):
-    formula = loss_derivation(loss)[step].formula.subs(parameter_values(loss))
-    return sp.lambdify(ramp.r, formula, "numpy")
 
 
 def declared(loss, kernel, weighted=True):
@@ -69,7 +36,7 @@ def random_side(loss, data, k, rng):
     sign, s = (-1, 1)[k], np.diag(data["S"])
     shape = loss_derivation(loss)["ramps"].formula[1 - k].subs(parameter_values(loss))
     generic = dict(zip(ramp.GENERIC, shape, strict=True)) | {ramp.scale: 1}
-    weighted = ramp_derivation()["weighted"].formula.subs(generic)
+    weighted = proved(derive_ramp)["weighted"].formula.subs(generic)
     signs, t, u, softness = np.array(
         [weighted.subs(ramp.weight, C[k] * weight) for weight in s], float
     ).T
@@ -77,7 +44,7 @@ def random_side(loss, data, k, rng):
     values = data | {"C": C[k], "delta": sign * EPSILON[k], "t": t, "u": u, "D": np.diag(softness)}
     values |= {"alpha": alpha, "beta": signs * alpha, "z": z - z.mean()}
     values |= {"w": rng.normal(size=data["Phi"].shape[1]), "b": rng.normal(0, 0.3, 1)}
-    r = evaluate(twin_derivation()["primal"].conditions[0].rhs, values)
+    r = evaluate(proved(derive_twin)["primal"].conditions[0].rhs, values)
     return values | {"r": r, "ell": of_residual(loss, ("lower", "upper")[k])(r), "sign": sign}
 
 
@@ -98,7 +65,7 @@ def test_the_derived_weighting_is_the_shipped_one():
     shape = (-1, 0.2, 0.7, 1.3)
     values = dict(zip(ramp.GENERIC, shape, strict=True)) | {ramp.weight: 3, ramp.scale: 0.4}
     shipped = Ramps.on_rows([shape], np.array([3.0]), np.array([0.4]))
-    derived = np.array(ramp_derivation()["weighted"].formula.subs(values), float)
+    derived = np.array(proved(derive_ramp)["weighted"].formula.subs(values), float)
     assert_allclose(np.concatenate(shipped.arrays[1:]), derived)
 
 
@@ -106,7 +73,7 @@ def test_the_derived_weighting_is_the_shipped_one():
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_objectives_agree_away_from_the_optimum(loss, kernel):
     model, data = declared(loss, kernel)
-    rng, steps = np.random.default_rng(1), twin_derivation()
+    rng, steps = np.random.default_rng(1), proved(derive_twin)
     sides = [random_side(loss, data, k, rng) for k in (0, 1)]
     derived = {
         name: sum(evaluate(steps[name].formula, side) for side in sides)
@@ -114,16 +81,12 @@ def test_objectives_agree_away_from_the_optimum(loss, kernel):
     }
     assert derived["certificate"] < derived["dual"] < derived["primal"] - 0.1
 
-    primal, dual = model.primal(), model.dual()
+    primal, dual, variables = model.primal(), model.dual(), {}
     for name, side in zip(("lower", "upper"), sides, strict=True):
         slack = np.maximum(side["sign"] * side["r"] - side["t"], 0)
-        for variable, value in (side | {"b": side["b"][0], "slack": slack}).items():
-            for problem in primal, dual:
-                if f"{variable}_{name}" in problem.var_dict:
-                    problem.var_dict[f"{variable}_{name}"].value = value
+        variables |= {f"{key}_{name}": value for key, value in (side | {"slack": slack}).items()}
     for name, problem in ("primal", primal), ("dual", dual):
-        assert max(np.max(c.violation()) for c in problem.constraints) < 1e-12
-        assert problem.objective.value == pytest.approx(derived[name], rel=1e-10)
+        assert objective_at(problem, variables, 1e-12) == pytest.approx(derived[name], rel=1e-10)
 
     point = TwinPoint(*(SidePoint(v["w"], v["b"][0], v["alpha"], v["z"]) for v in sides))
     bounds = model.bounds(point)
@@ -150,11 +113,11 @@ def test_both_smoothers_are_the_derived_matrix(kernel, kind):
     gram = kind(model.smoother.design, RIDGE).gram
     shipped = gram.matrix if kind is CholeskySmoother else gram.factor @ gram.factor.T
     for step in "smoother", "cholesky":
-        assert_allclose(shipped, evaluate(twin_derivation()[step].formula, data), atol=1e-10)
+        assert_allclose(shipped, evaluate(proved(derive_twin)[step].formula, data), atol=1e-10)
 
 
 def test_with_unit_weights_the_smoother_is_the_ridge_hat_matrix():
     _, data = declared(Absolute(), "rbf", weighted=False)
     K = data["Phi"]
     hat = 1 / ROWS + K @ np.linalg.solve(K.T @ K + RIDGE * np.eye(ROWS), K.T)
-    assert_allclose(evaluate(twin_derivation()["smoother"].formula, data), hat, atol=1e-10)
+    assert_allclose(evaluate(proved(derive_twin)["smoother"].formula, data), hat, atol=1e-10)

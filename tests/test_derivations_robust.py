@@ -1,6 +1,6 @@
 """The robust model's derived matrices equal the ones that ship, and wrong ones are refused."""
 
-from functools import cache
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -15,9 +15,11 @@ from convexreg.derivations import robust_row as row
 from convexreg.derivations.blocks import ONE
 from convexreg.derivations.matrices import Algebra
 from convexreg.derivations.ramp_sum import rows
+from convexreg.derivations.sections.shared import proved
 from convexreg.models.measure import Measure
 from convexreg.models.robust import RobustPoint
 from convexreg.symmetric import Packing
+from tests.formulas import evaluate
 
 pytestmark = pytest.mark.filterwarnings("ignore:The problem has an expression")
 
@@ -45,28 +47,16 @@ for name in ("square P", "tall P"):
 every_set = pytest.mark.parametrize("name", SETS)
 every_norm = pytest.mark.parametrize("norm", [1, 2, np.inf])
 
-derived = cache(derive_robust)
-
-
-@cache
-def compiled(formula, directions):
-    sized = formula.xreplace({row.d: COLUMNS, row.k: directions, rows: ROWS})
-    symbols = sorted(sized.free_symbols, key=str)
-    modules = [{"Trace": np.trace}, "numpy"]
-    return [symbol.name for symbol in symbols], sp.lambdify(symbols, sized, modules)
-
-
-def evaluate(formula, values):
-    """A formula at values given by name; vectors go in and come out flat."""
-    names, function = compiled(formula, len(values["l"]))
-    arguments = (values[name] for name in names)
-    return np.squeeze(function(*(x[:, None] if np.ndim(x) == 1 else x for x in arguments)))
+derived = partial(proved, derive_robust)
 
 
 def declared(name, norm=2):
+    """A model, a random θ, and each row's symbols there."""
     params, errors, _ = SETS[name]
     estimator = RobustQuadraticRegressor("inf" if norm == np.inf else norm, **params)
-    return estimator.model(X, y, weights, **errors)
+    model = estimator.model(X, y, weights, **errors)
+    theta = np.random.default_rng(1).normal(size=len(model.basis))
+    return model, theta, row_values(name, model, theta)
 
 
 def row_values(name, model, theta):
@@ -85,15 +75,11 @@ def row_values(name, model, theta):
     return found
 
 
-def random_theta(model):
-    return np.random.default_rng(1).normal(size=len(model.basis))
-
-
 def primal_at_random(name, norm=2):
     """The primal with values in its variables, each row's symbols, and its two matrices."""
-    model, rng = declared(name, norm), np.random.default_rng(2)
-    problem, theta = model.primal(), random_theta(model)
-    problem.var_dict["theta"].value, data = theta, row_values(name, model, theta)
+    model, theta, data = declared(name, norm)
+    problem, rng = model.primal(), np.random.default_rng(2)
+    problem.var_dict["theta"].value = theta
     for variable in ("u", "t", "tau"):
         problem.var_dict[variable].value = numbers = rng.uniform(0.5, 2, ROWS)
         for values, number in zip(data, numbers, strict=True):
@@ -124,11 +110,11 @@ def test_the_printed_inequalities_are_congruent_to_the_declared_ones(name):
     printed, change = derived()["ball" if name == "ball" else "ellipsoid"], SETS[name][2]
     change = block_diag(1, change)
     for formula, matrices in zip(printed.formula, shipped, strict=True):
-        sized = formula.xreplace({robust_paper.height: len(P[name])})
         for values, matrix in zip(data, matrices, strict=True):
             papers = {"delta": DELTA, "p": P[name][:, 0], "P_x": P[name][:, 1:]}
             papers |= {multiplier: values[multiplier] / DELTA**2 for multiplier in ("t", "tau")}
-            assert_allclose(change.T @ evaluate(sized, values | papers) @ change, matrix, atol=1e-9)
+            theirs = evaluate(formula, values | papers)
+            assert_allclose(change.T @ theirs @ change, matrix, atol=1e-9)
 
 
 def test_an_exact_row_has_the_corrected_bounds():
@@ -142,11 +128,10 @@ def test_an_exact_row_has_the_corrected_bounds():
 
 @pytest.mark.parametrize("name", ["ball", "relative", "square P"])
 def test_the_derived_worst_case_is_the_shipped_one(name):
-    model = declared(name)
-    theta = random_theta(model)
+    model, theta, data = declared(name)
     worst = model.lifted.worst(model.basis.matrix(theta))
     axes = worst.axes * np.ones((ROWS, 1, 1))
-    for (i, values), side in product(enumerate(row_values(name, model, theta)), range(2)):
+    for (i, values), side in product(enumerate(data), range(2)):
         sign, value = (-1) ** side, model.unit * worst.value[side, i]
         signed = values | {part: sign * values[part] for part in "rgA"}
         signed["t"] = model.unit / worst.maxima.inverse[side, i, -1]
@@ -192,9 +177,7 @@ def dual_norm(values, norm):
 @every_norm
 @every_set
 def test_the_derived_dual_is_the_declared_one(name, norm):
-    model, step = declared(name, norm), derived()["dual"]
-    theta = random_theta(model)
-    data = row_values(name, model, theta)
+    (model, theta, data), step = declared(name, norm), derived()["dual"]
     moments = data, symmetric_noise(data, 3), symmetric_noise(data, 4)
     problem = dual_at(model, *moments[1:])
     balance, mass, _, room_above, _, room_below = problem.constraints
@@ -217,9 +200,7 @@ def test_the_derived_dual_is_the_declared_one(name, norm):
 @every_norm
 @every_set
 def test_bounds_gives_the_derived_dual_at_a_point_that_is_feasible_as_derived(name, norm):
-    model, step = declared(name, norm), derived()["dual"]
-    theta = random_theta(model)
-    data = row_values(name, model, theta)
+    (model, theta, data), step = declared(name, norm), derived()["dual"]
     order = len(data[0]["e"])
 
     # Combine enough noise to balance it, then add the same to both sides to enter the cone.

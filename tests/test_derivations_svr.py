@@ -1,7 +1,6 @@
 """The SVR family's derived formulas equal the code that ships, and wrong ones are refused."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
@@ -11,18 +10,12 @@ from numpy.testing import assert_allclose
 from convexreg import MAPESVR, PDISVR, RMSPESVR, SVR, ReweightedLSSVR, derivations, solve
 from convexreg.derivations import ProofError, bordered, ramp, ramp_sum, row_scale, svr, symmetry
 from convexreg.derivations.losses import dead_zone, parameter_values
+from convexreg.derivations.sections.shared import proved
 from convexreg.losses import Absolute, Squared
 from convexreg.models.svr import SVRPoint
-from tests.test_derivations_on_data import (
-    LOSSES,
-    ROWS,
-    evaluate,
-    loss_derivation,
-    of_residual,
-    ramp_derivation,
-)
+from tests.formulas import LOSSES, evaluate, loss_derivation, objective_at, of_residual
 
-C, EPSILON, GAMMA = 1.5, 0.1, 0.5
+ROWS, C, EPSILON, GAMMA = 9, 1.5, 0.1, 0.5
 SHARED = {"C": C, "gamma": GAMMA}
 TUBE = SHARED | {"epsilon": EPSILON}
 # The bandwidth keeps every density above 0, so that each row has its ramps.
@@ -46,9 +39,8 @@ X, y, weights = rng.normal(size=(ROWS, 2)), rng.normal(3, 0.2, ROWS), rng.unifor
 y[0], weights[0] = 4.0, 0.1  # an outlier, so that the reweighting has work to do
 
 
-@cache
 def derived(name):
-    return getattr(derivations, f"derive_{name}")()
+    return proved(getattr(derivations, f"derive_{name}"))
 
 
 def gaussian(X, Z):
@@ -70,7 +62,7 @@ def random_point(name, model, is_l1):
     loss = replace(model.loss, dead_zone=model.loss.dead_zone + model.epsilon)
     folding = {given.lhs: given.rhs for given in derived("row_scales")[name].conditions}
     sides = [
-        ramp_derivation()["weighted"].formula.subs(
+        derived("ramp")["weighted"].formula.subs(
             dict(zip(ramp.GENERIC, side, strict=True)) | folding
         )
         for side in loss_derivation(loss)["ramps"].formula.subs(parameter_values(loss))
@@ -104,10 +96,7 @@ def test_objectives_agree_away_from_the_optimum(name, estimator):
 
     declared = values | {"b": values["b"][0], "score": evaluate(svr.SCORE, values)}
     for problem, objective in zip((model.primal(), model.dual()), expected, strict=True):
-        for variable in problem.variables():
-            variable.value = declared[variable.name()]
-        assert max(np.max(c.violation()) for c in problem.constraints) < 1e-12
-        assert problem.objective.value == pytest.approx(objective, rel=1e-9)
+        assert objective_at(problem, declared, 1e-12) == pytest.approx(objective, rel=1e-9)
 
     w = values["w"] if is_l1 else model.space.from_features(values["w"])
     bounds = model.bounds(SVRPoint(w, declared["b"], values["alpha"]))
@@ -173,7 +162,7 @@ def test_the_derived_symmetric_kernel_is_the_shipped_one(parity, sign, kernel, b
 def test_a_wrong_formula_fails(monkeypatch, proof, module, name, wrong, complaint):
     monkeypatch.setattr(module, name, wrong)
     with pytest.raises(ProofError, match=complaint):
-        derived.__wrapped__(proof)
+        getattr(derivations, f"derive_{proof}")()
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """The derivations of custom losses, fit losses and constraints equal the code that ships."""
 
-from functools import reduce
-
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -16,43 +14,16 @@ from convexreg.derivations.ramp import r
 from convexreg.losses import ExpressionLoss, Huber, Loss, Pinball, Ramp, RampLoss
 from convexreg.models.svr import SVRPoint
 from convexreg.ramps import Ramps
+from tests.formulas import evaluate, objective_at
 
 ROWS, k = 8, sp.Symbol("k")
 rng = np.random.default_rng(0)
 X, y, weights = rng.normal(size=(ROWS, 1)), rng.normal(3, 1, ROWS), rng.uniform(0.3, 3, ROWS)
 
 
-def evaluate(formula, values):
-    """A matrix formula at values given by name; vectors go in and come out flat."""
-    if isinstance(formula, sp.Identity):
-        return np.eye(1)
-    if formula.is_symbol:
-        value = values[formula.name]
-        return value[:, None] if np.ndim(value) == 1 else value
-    if formula.is_number:
-        return float(formula)
-    parts = [evaluate(part, values) for part in formula.args]
-    if isinstance(formula, sp.Transpose):
-        return parts[0].T
-    return (
-        sum(parts)
-        if formula.is_Add
-        else parts[0] ** parts[1]
-        if formula.is_Pow
-        else reduce(np.dot, parts)
-    )
-
-
 def ramp_symbols(ramps, alpha):
     values = {"t": ramps.start, "D": np.diag(ramps.softness), "alpha": alpha}
     return values | {"beta": np.bincount(ramps.row, ramps.sign * alpha)}
-
-
-def objective(problem, values):
-    for variable in problem.variables():
-        variable.value = np.reshape(values[variable.name()], variable.shape)
-    assert max(np.max(constraint.violation()) for constraint in problem.constraints) < 1e-10
-    return problem.objective.value
 
 
 def test_the_fit_loss_derivation_is_the_shipped_model():
@@ -71,7 +42,7 @@ def test_the_fit_loss_derivation_is_the_shipped_model():
         alpha = ramps.feasible(rng.uniform(0, ramps.cap))
         values = data | ramp_symbols(ramps, alpha) | {"C": weight, "delta": sign * width}
         values |= {"w": rng.normal(size=ROWS), "b": rng.normal(0, 0.3, 1)}
-        residual = evaluate(steps["primal"].conditions[0].rhs, values).ravel()
+        residual = evaluate(steps["primal"].conditions[0].rhs, values)
         values |= {"h": fit_loss(residual), "ell": loss(residual) * (sign * residual > 0)}
         expected += [evaluate(steps[step].formula, values).item() for step in ("primal", "dual")]
 
@@ -82,13 +53,15 @@ def test_the_fit_loss_derivation_is_the_shipped_model():
         declared |= {f"{key}_{name}": value for key, value in own.items()}
         points.append(SVRPoint(w, b, alpha))
         fitted.append(rows.mean_y + values["y"] + sign * width - residual)
-        recovered = evaluate(steps["recovery"].formula[0], values).ravel()
+        recovered = evaluate(steps["recovery"].formula[0], values)
         assert_allclose(
             model.sides[len(points) - 1].from_multipliers(alpha).w, recovered * ridge**0.5
         )
 
     assert expected[1] < expected[0] - 0.1
-    assert_allclose([objective(p, declared) for p in (model.primal(), model.dual())], expected)
+    assert_allclose(
+        [objective_at(p, declared, 1e-10) for p in (model.primal(), model.dual())], expected
+    )
     bounds = model.bounds(points)
     assert_allclose([bounds.primal, bounds.dual], expected)
     assert_allclose(model.predictor(points).functions(rows.X).T, fitted)
@@ -123,8 +96,8 @@ def test_the_constrained_derivation_is_the_shipped_model():
     values |= {"w": w, "b": np.array([1.0])}
     definition, inequality = steps["primal"].conditions
     residual, room = (
-        evaluate(definition.rhs, values).ravel(),
-        -evaluate(inequality.lhs, values).ravel(),
+        evaluate(definition.rhs, values),
+        -evaluate(inequality.lhs, values),
     )
     alpha = model.ramps_with_walls().feasible(rng.uniform(0, 0.2, len(ramps) + len(A)), model.bias)
     values |= ramp_symbols(ramps, alpha[: len(ramps)]) | {
@@ -138,7 +111,9 @@ def test_the_constrained_derivation_is_the_shipped_model():
     assert expected[1] < expected[0] - 0.1
     declared = {"w": w, "b": 1 - rows.mean_y, "r": np.append(residual, room), "alpha": alpha}
     declared["slack"] = np.maximum(ramps.excess(residual), 0)
-    assert_allclose([objective(p, declared) for p in (model.primal(), model.dual())], expected)
+    assert_allclose(
+        [objective_at(p, declared, 1e-10) for p in (model.primal(), model.dual())], expected
+    )
     bounds = model.bounds(SVRPoint(model.space.from_features(w), declared["b"], alpha))
     assert_allclose([bounds.primal, bounds.dual], expected)
 
@@ -146,7 +121,7 @@ def test_the_constrained_derivation_is_the_shipped_model():
     best = solution.point.alpha
     values |= ramp_symbols(ramps, best[: len(ramps)]) | {"mu": best[len(ramps) :]}
     fitted = evaluate(steps["recovery"].formula[1], values | {"b": solution.predictor.intercepts})
-    assert_allclose(fitted.ravel(), solution.predict(rows.X[:ROWS]), atol=1e-4)
+    assert_allclose(fitted, solution.predict(rows.X[:ROWS]), atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -177,23 +152,21 @@ def test_ramps_that_miss_a_piece_of_the_expression_fail(monkeypatch):
         derive_custom_loss(loss)
 
 
+fit, limited = twin_fit_loss, constrained_svr
+
+
 @pytest.mark.parametrize(
     ("module", "name", "wrong", "complaint"),
     [
-        (twin_fit_loss, "DUAL", twin_fit_loss.DUAL.subs(twin_fit_loss.ridge, 1), "the dual"),
-        (twin_fit_loss, "BALANCE_PRICE", ramp_sum.b, "the dual"),
-        (twin_fit_loss, "COEFFICIENTS", -twin_fit_loss.COEFFICIENTS, "of w"),
-        (constrained_svr, "BALANCE", ramp_sum.e.T * ramp_sum.beta, "the equality"),
-        (
-            constrained_svr,
-            "DUAL",
-            constrained_svr.DUAL + constrained_svr.c.T * constrained_svr.mu,
-            "the dual",
-        ),
-        (constrained_svr, "FITTED", constrained_svr.svr.FITTED, "fitted values"),
+        (fit, "DUAL", fit.DUAL.subs(fit.ridge, 1), "the dual"),
+        (fit, "BALANCE_PRICE", ramp_sum.b, "the dual"),
+        (fit, "COEFFICIENTS", -fit.COEFFICIENTS, "of w"),
+        (limited, "BALANCE", ramp_sum.e.T * ramp_sum.beta, "the equality"),
+        (limited, "DUAL", limited.DUAL + limited.c.T * limited.mu, "the dual"),
+        (limited, "FITTED", limited.svr.FITTED, "fitted values"),
     ],
 )
 def test_a_wrong_formula_fails(monkeypatch, module, name, wrong, complaint):
     monkeypatch.setattr(module, name, wrong)
     with pytest.raises(ProofError, match=complaint):
-        getattr(module, "derive_" + module.__name__.rpartition(".")[2])()
+        fit.derive_twin_fit_loss() if module is fit else limited.derive_constrained_svr()
