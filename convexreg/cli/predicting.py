@@ -1,13 +1,12 @@
 """What `convexreg predict` does once its options are read: a chunk in, a chunk out."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from convexreg.atomic import atomic_write
 from convexreg.cli.data import as_table, dialect_of, named_dataset
@@ -18,10 +17,8 @@ from convexreg.storage import load
 from convexreg.tabular import TableModel
 from convexreg.tabular.files import Dialect, opened, read_chunks
 from convexreg.tabular.numbers import numbers
-from convexreg.tabular.table import Table, as_text, counted, matches, name_key, quoted
-
-_FORMULA = r"\s*[=+\-@]"
-_SIGNED_NUMBER = r"\s*[-+][$€£]?[\d.,\s\xa0]*([eE][-+]?\d+)?\s*[%$€£]?"
+from convexreg.tabular.table import Table, counted, name_key, quoted
+from convexreg.tabular.writing import csv_header, csv_rows
 
 
 def run(
@@ -42,8 +39,9 @@ def run(
             added = {"prediction": predictions}
             if level is not None:
                 added["lower"], added["upper"] = model.regressor.interval_around(predictions, level)
-            text = _csv(table.cells, added, header=position == 0)
-            sink.write((for_terminal(text) if sink.isatty() else text).encode())
+            text = csv_header(_names(list(table.cells), added)) if position == 0 else b""
+            text += csv_rows(table.cells, added.values())
+            sink.write(for_terminal(text.decode()).encode() if sink.isatty() else text)
             unanswered = _unanswered(model, table, predictions)
             empty += len(unanswered)
             cause = cause or (_cause(model, unanswered.take([0])) if len(unanswered) else "")
@@ -76,22 +74,9 @@ def _cause(model: TableModel, row: Table) -> str:
     return f"The first, row {row.cells.index[0]}, has no {lacking}."
 
 
-def _csv(cells: pd.DataFrame, added: dict[str, Array], *, header: bool) -> str:
-    taken = set(map(name_key, cells))
+def _names(own: list[str], added: Collection[str]) -> list[str]:
+    taken = set(map(name_key, own))
     # The input may be an earlier output, whose columns are not ours to replace.
     suffixes = (f"_{number}" if number > 1 else "" for number in count(1))
-    suffix = next(
-        one for one in suffixes if taken.isdisjoint(name_key(name + one) for name in added)
-    )
-    frame = pd.DataFrame({name: _inert(as_text(cells[name])) for name in cells})
-    frame = frame.assign(**{name + suffix: values for name, values in added.items()})
-    names = list(_inert(as_text(frame.columns.to_series())))
-    return frame.to_csv(header=header and names, index=False, lineterminator="\n")
-
-
-def _inert(text: pd.Series) -> pd.Series:
-    """With an apostrophe before each cell that a spreadsheet would run as a formula."""
-    formula = text.str.match(_FORMULA).to_numpy(bool)
-    return (
-        text.mask(formula & ~matches(text, _SIGNED_NUMBER), "'" + text) if formula.any() else text
-    )
+    choices = ([name + suffix for name in added] for suffix in suffixes)
+    return own + next(names for names in choices if taken.isdisjoint(map(name_key, names)))

@@ -10,7 +10,16 @@ import pandas as pd
 from convexreg.linalg import Array, Indices
 from convexreg.tabular.dates import CALENDAR, dates
 from convexreg.tabular.numbers import numbers
-from convexreg.tabular.table import Table, is_missing, listed, refuse, tidy
+from convexreg.tabular.table import (
+    UNUSUAL_BYTES,
+    Table,
+    as_text,
+    is_missing,
+    listed,
+    may_hold,
+    refuse,
+    tidy,
+)
 
 
 @dataclass(frozen=True)
@@ -39,13 +48,13 @@ class CategoryColumn:
     def encode(self, table: Table) -> Array:
         column = table.column(self.name)
         codes, found = labels(column)
-        positions = pd.Index(self.categories).get_indexer(found)[codes]
+        positions = pd.Index(self.categories).get_indexer(found)
         unknown = positions < 0
         problem = f"is not among the categories that were fitted: {listed(self.categories)}."
-        refuse(column, unknown & ~is_missing(found)[codes], problem)
+        refuse(column, (unknown & ~is_missing(found))[codes], problem)
         indicators = np.eye(len(self.categories))[positions, -self.width :]
         indicators[unknown] = np.nan
-        return indicators
+        return indicators.take(codes, axis=0)
 
 
 @dataclass(frozen=True)
@@ -68,7 +77,10 @@ Column = NumberColumn | CategoryColumn | DateColumn
 
 def labels(column: pd.Series) -> tuple[Indices, pd.Series]:
     """Each cell's position in a list of labels, which ignore letter case and spacing."""
-    codes, distinct = pd.factorize(tidy(column))
-    text = pd.Series(distinct).str.casefold().str.replace(r"\s+", " ", regex=True)
+    codes, distinct = pd.factorize(as_text(column))
+    text = tidy(pd.Series(distinct))
+    # Only Python can fold other alphabets, a cell at a time.
+    text = text.str.casefold() if may_hold(text, UNUSUAL_BYTES) else text.str.lower()
+    text = text.str.replace(r"\s+", " ", regex=True)
     # One gap is enough for pandas to write a column of codes as 1.0 and 2.0.
     return codes, text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import os
 import shutil
@@ -19,7 +18,7 @@ from typing import IO, Any
 import chardet
 import pandas as pd
 
-from convexreg.tabular import layout
+from convexreg.tabular import delimited, layout
 from convexreg.tabular.numbers import decimal_mark
 from convexreg.tabular.table import Table, listed, name_key, quoted
 
@@ -89,10 +88,11 @@ def _delimited(file: IO[bytes], wanted: Collection[str], dialect: Dialect) -> It
     # What is ASCII as far as the sample goes may be UTF-8 further on.
     text = io.TextIOWrapper(file, "utf-8" if encoding == "ascii" else encoding, newline="")
     try:
-        separator = layout.separator_of(list(islice(text, layout.HEAD_ROWS)))
+        separator = delimited.separator_of(list(islice(text, layout.HEAD_ROWS)))
         text.seek(0)
-        rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-        frames = layout.chunks(layout.filled_rows(rows), wanted)
+        header = layout.find_header(layout.head_of(delimited.rows(text, separator)), wanted)
+        text.seek(0)
+        frames = layout.frames(header, delimited.blocks(text, separator, header))
         # Semicolons come from countries where 1.234 may well be a thousand and more.
         yield from _tables(frames, dialect, None if separator == ";" else ".")
     except UnicodeError:
@@ -107,13 +107,13 @@ def _delimited(file: IO[bytes], wanted: Collection[str], dialect: Dialect) -> It
 def _workbook(file: IO[bytes], wanted: Collection[str], dialect: Dialect) -> Iterator[Table]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    def rows_of(name: str, most: int | None = None) -> Iterator[layout.Row]:
+    def rows_of(name: str, most: int | None = None) -> list[list[str]]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = sheet.to_python(skip_empty_area=False, nrows=most)
-        return layout.filled_rows([_written(cell, dialect.decimal) for cell in row] for row in rows)
+        return [[_written(cell, dialect.decimal) for cell in row] for row in rows]
 
     def merit(name: str) -> tuple[int, bool]:
-        head = [cells for _, cells in rows_of(name, layout.HEAD_ROWS)]
+        head = [cells for _, cells in layout.head_of(rows_of(name, layout.HEAD_ROWS))]
         found = max((layout.names_found(cells, wanted) for cells in head), default=0)
         return found, len(head) > 1 and len(head[0]) > 1
 
@@ -137,7 +137,10 @@ def _workbook(file: IO[bytes], wanted: Collection[str], dialect: Dialect) -> Ite
             f"Reading the sheet {quoted(best)} and not {listed(others)}; --sheet chooses.",
             stacklevel=2,
         )
-    for table in _tables(layout.chunks(rows, wanted), dialect):
+    header = layout.find_header(layout.head_of(rows), wanted)
+    starts = range(header.row, len(rows), header.rows_per_block)
+    blocks = (layout.as_block(rows[k : k + header.rows_per_block]) for k in starts)
+    for table in _tables(layout.frames(header, blocks), dialect):
         # Commas typed as text say nothing about the cells that hold real numbers.
         yield replace(
             table, decimal=dialect.decimal or (table.decimal if table.decimal == "." else None)

@@ -52,10 +52,10 @@ def infer(table: Table, name: str, *, asked_for: bool) -> Column | str:
 
 
 def categories(table: Table, name: str, *, asked_for: bool) -> CategoryColumn | str:
-    found = sorted(set(labels(table.column(name))[1]))
+    found = labels(table.column(name))[1].unique()
     if len(found) > (_MOST_NAMED_CATEGORIES if asked_for else min(MOST_CATEGORIES, len(table) / 2)):
         return _unless(asked_for, name, f"an identifier or free text, with {len(found):,} values")
-    return CategoryColumn(name, tuple(found)) if len(found) > 1 or asked_for else "constant"
+    return CategoryColumn(name, tuple(sorted(found))) if len(found) > 1 or asked_for else "constant"
 
 
 def is_dated(table: Table, name: str) -> bool:

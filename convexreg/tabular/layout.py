@@ -1,14 +1,16 @@
-"""Find the table among the rows of a sheet: its separator, its header and its body."""
+"""Find the table among the rows of a sheet: its header and its body."""
 
 from __future__ import annotations
 
-import csv
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from dataclasses import dataclass
+from itertools import islice
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from convexreg.tabular.table import TEXT, name_key, quoted
 
@@ -16,44 +18,35 @@ Row = tuple[int, list[str]]
 """A row's number, from 1, and its cells."""
 
 HEAD_ROWS = 100
-MOST_COLUMNS = 2000
+_MOST_COLUMNS = 2000
 _CELLS_PER_CHUNK = 300_000
 
 
-def separator_of(lines: Sequence[str]) -> str:
-    """The one that gives most rows the same width. `csv.Sniffer` fails on titles and on 1,5;2,5."""
-
-    def agreeing_rows(separator: str) -> int:
-        widths: Counter[int] = Counter()
-        with suppress(csv.Error):  # reported with its row when the file is read
-            widths.update(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    # Among equals the comma comes last, since numbers and names may hold one.
-    return max("\t;|,", key=lambda one: agreeing_rows(one) or -(one != ","))
+@dataclass(frozen=True)
+class Header:
+    row: int
+    names: dict[int, str]
+    """By position, for the columns that have a name or a value."""
+    rows_per_block: int
 
 
-def filled_rows(rows: Iterable[list[str]]) -> Iterator[Row]:
-    number = 0
-    try:
-        for number, cells in enumerate(rows, 1):
-            if "".join(cells).strip():
-                yield number, cells
-    except csv.Error as error:
-        raise ValueError(f"Row {number + 1} has a stray or unclosed quote ({error}).") from None
+def head_of(rows: Iterable[list[str]]) -> list[Row]:
+    """The first rows that are not blank."""
+    filled = (row for row in enumerate(rows, 1) if "".join(row[1]).strip())
+    return list(islice(filled, HEAD_ROWS))
 
 
 def names_found(cells: Sequence[str], wanted: Collection[str]) -> int:
     return len(set(map(name_key, cells)) & set(map(name_key, wanted)))
 
 
-def chunks(rows: Iterator[Row], wanted: Collection[str]) -> Iterator[pd.DataFrame]:
-    """The rows below the header, as text under the header's names."""
-    head = list(islice(rows, HEAD_ROWS))
+def find_header(head: list[Row], wanted: Collection[str]) -> Header:
     if not head:
         raise ValueError("The table is empty.")
-    if (width := max(len(cells) for _, cells in head)) > MOST_COLUMNS:
-        raise ValueError(f"The table has {width:,} columns, and at most {MOST_COLUMNS:,} are read.")
+    if (width := max(len(cells) for _, cells in head)) > _MOST_COLUMNS:
+        raise ValueError(
+            f"The table has {width:,} columns, and at most {_MOST_COLUMNS:,} are read."
+        )
     top = _header_position(head, wanted)
     (number, header), below = head[top], head[top + 1 :]
     if not below:
@@ -61,9 +54,21 @@ def chunks(rows: Iterator[Row], wanted: Collection[str]) -> Iterator[pd.DataFram
     names = _names(header, below)
     if repeated := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise ValueError(f"Row {number} has two columns named {quoted(repeated[0])}. Rename one.")
-    body = chain(below, rows)
-    while batch := list(islice(body, _CELLS_PER_CHUNK // len(header))):
-        yield _frame(batch, names)
+    return Header(number, names, _CELLS_PER_CHUNK // len(header))
+
+
+def as_block(rows: Iterable[list[str]]) -> pa.ListArray:
+    # The garbage collector soon stops visiting a tuple of strings, but never a list.
+    return pa.array(list(map(tuple, rows)), pa.list_(pa.large_string()))
+
+
+def frames(header: Header, blocks: Iterable[pa.ListArray]) -> Iterator[pd.DataFrame]:
+    """The rows below the header that are not blank, as text under the header's names."""
+    first_row = header.row + 1
+    for block in blocks:
+        if len(frame := _frame(block, header.names, first_row)):
+            yield frame
+        first_row += len(block)
 
 
 def _header_position(head: list[Row], wanted: Collection[str]) -> int:
@@ -78,7 +83,6 @@ def _header_position(head: list[Row], wanted: Collection[str]) -> int:
 
 
 def _names(header: list[str], below: list[Row]) -> dict[int, str]:
-    """By position, for the columns that have a name or a value."""
     return {
         k: name.strip() or f"column {k + 1}"
         for k, name in enumerate(header)
@@ -86,16 +90,23 @@ def _names(header: list[str], below: list[Row]) -> dict[int, str]:
     }
 
 
-def _frame(batch: list[Row], names: dict[int, str]) -> pd.DataFrame:
-    numbers, rows = zip(*batch, strict=True)
-    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
-    for position in sorted(columns.keys() - names.keys()):
-        for number, cell in zip(numbers, columns[position], strict=True):
-            if cell.strip():
-                raise ValueError(
-                    f"Row {number} has {quoted(cell)} in column {position + 1}, which has no "
-                    "name. A cell that holds the separator needs quotes."
-                )
-    empty = [""] * len(rows)
-    cells = {name: pd.array(columns.get(k, empty), dtype=TEXT) for k, name in names.items()}
-    return pd.DataFrame(cells, index=list(numbers))
+def _frame(block: pa.ListArray, names: dict[int, str], first_row: int) -> pd.DataFrame:
+    cells, starts = block.values, block.offsets.to_numpy()
+    widths = np.diff(starts)
+    filled = np.flatnonzero(pc.binary_length(cells).to_numpy() * ~np.array(pc.utf8_is_space(cells)))
+    rows = np.repeat(np.arange(len(block)), widths)[filled]
+    positions = filled - starts[rows]
+    if (stray := np.isin(positions, list(names), invert=True, kind="table")).any():
+        first = stray.argmax()
+        raise ValueError(
+            f"Row {first_row + rows[first]} has {quoted(cells[filled[first]].as_py())} in column "
+            f"{positions[first] + 1}, which has no name. A cell that holds the separator needs "
+            "quotes."
+        )
+    kept = np.flatnonzero(np.bincount(rows))
+    starts, widths = starts[kept], widths[kept]
+    columns = {
+        name: pd.array(cells.take(pa.array(starts + k, mask=widths <= k)).fill_null(""), dtype=TEXT)
+        for k, name in names.items()
+    }
+    return pd.DataFrame(columns, index=first_row + kept)

@@ -7,9 +7,19 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from convexreg.linalg import Array
-from convexreg.tabular.table import Mask, Table, as_text, is_missing, matches, refuse, tidy
+from convexreg.tabular.table import (
+    Mask,
+    Table,
+    as_text,
+    is_missing,
+    matches,
+    may_hold,
+    refuse,
+    tidy,
+)
 
 _UNITS = "$€£¥₹%"
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}
@@ -81,7 +91,7 @@ def _divisor(column: pd.Series, text: pd.Series) -> float:
 
 def _bare(text: pd.Series) -> pd.Series:
     """Without a currency or percent sign, and with a minus for an accountant's brackets."""
-    if not text.str.contains(f"[({_UNITS}]").any():
+    if not may_hold(text, f"({_UNITS}".encode()):
         return text
     text = text.str.replace(rf"^([-+(]?)[{_UNITS}] ?", r"\1", regex=True)
     text = text.str.replace(rf" ?[{_UNITS}](\)?)$", r"\1", regex=True)
@@ -94,4 +104,5 @@ def _reading(bare: pd.Series, mark: str) -> Array:
 
 
 def _floats(text: pd.Series) -> Array:
-    return np.array(pa.array(text.mask(text == "")).cast(pa.float64()))
+    cells = pa.array(text)
+    return np.array(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))

@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 
 TEXT = "string[pyarrow]"
+UNUSUAL_BYTES = bytes([*range(32), *range(127, 256)])
+"""Those of all characters but printable ASCII."""
 _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "–", "—", "?"]
 
 
@@ -59,13 +62,19 @@ def as_text(column: pd.Series) -> pd.Series:
 def tidy(column: pd.Series) -> pd.Series:
     """The cells as text, without outer spaces or typographic forms of ordinary characters."""
     text = as_text(column)
-    if text.str.contains(r"[^ -~]").any():
+    if may_hold(text, UNUSUAL_BYTES):
         text = text.str.normalize("NFKC").str.replace("−", "-").str.replace("\0", "")
     return text.str.strip()
 
 
+def may_hold(text: pd.Series, wanted: bytes) -> bool:
+    """False only if no cell has any of these bytes. Far quicker than a search of each cell."""
+    stored = (part.buffers()[2].to_pybytes() for part in pa.chunked_array(pa.array(text)).chunks)
+    return any(len(data.translate(None, wanted)) < len(data) for data in stored)
+
+
 def matches(text: pd.Series, pattern: str) -> Mask:
-    return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)
+    return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool, copy=True)
 
 
 def is_missing(text: pd.Series) -> Mask:
