@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     run.write_table("noise-tests", summaries.paired_tests(noise), markdown=False)
     run.write_table("outliers-tests", summaries.paired_tests(outliers), markdown=False)
     run.write_table("real-ranks", summaries.average_ranks(real))
-    weights = experiments.outlier_weights(plan)
+    weights = experiments.outlier_weights(plan, run)
     run.write_table("weights-first-repeat", weights.xs(0, level="repeat"), markdown=False)
     run.write_table("weights", summaries.detection(weights))
     draw(run.figures, run.suffixes, run.results)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
 
 from convexreg import compare
 from convexreg.datasets import Dataset, load_dataset
@@ -59,22 +59,26 @@ def real_data(plan: Plan, run: Run) -> pd.DataFrame:
     return pd.concat(parts, names=["data set"])
 
 
-def outlier_weights(plan: Plan) -> pd.DataFrame:
+def outlier_weights(plan: Plan, run: Run) -> pd.DataFrame:
     """Each training row's weight in the tuned Gaussian models that have weights."""
-    data = clean_data()
-    X, y = data.X.iloc[SPLIT[0]], data.y.to_numpy()[SPLIT[0]]
-    searches = tuned_models("rbf", data, plan.swarm)
-    del searches["SVR"]
     parts = {}
     for kind in progress((BEYOND, WITHIN), "Weights"):
-        for repeat in range(plan.repeats):
-            spoiled = Spoil(1, kind)(y, np.random.default_rng([repeat, 1]))
-            weights = {
-                name: clone(search).fit(X, spoiled).best_estimator_[-1].weights_
-                for name, search in searches.items()
-            }
-            parts[kind, repeat] = X.assign(y=spoiled, **weights).set_axis(range(1, len(y) + 1))
+        repeats = range(plan.repeats)
+        tables = Parallel(run.jobs)(delayed(_weights)(kind, k, plan.swarm) for k in repeats)
+        parts[kind] = pd.concat(tables, keys=repeats)
     return pd.concat(parts, names=["outliers", "repeat", "row"])
+
+
+def _weights(kind: str, repeat: int, swarm: Swarm) -> pd.DataFrame:
+    data = clean_data()
+    X, y = data.X.iloc[SPLIT[0]], data.y.to_numpy()[SPLIT[0]]
+    spoiled = Spoil(1, kind)(y, np.random.default_rng([repeat, 1]))
+    weights = {
+        name: search.fit(X, spoiled).best_estimator_[-1].weights_
+        for name, search in tuned_models("rbf", data, swarm).items()
+        if name != "SVR"
+    }
+    return X.assign(y=spoiled, **weights).set_axis(range(1, len(y) + 1))
 
 
 def _synthetic(spoil: Spoil, plan: Plan, run: Run) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
+from sklearn.utils.parallel import Parallel, delayed
 
 from figures.robust import draw
 from papers.common import progress, start
@@ -15,7 +16,7 @@ from papers.robust import experiments
 def main(arguments: Sequence[str] | None = None) -> None:
     run = start("robust", __doc__, arguments)
     names = ["Belgium"] if run.quick else [*experiments.COUNTRIES, experiments.AFTER_THE_BREAK]
-    series = {name: experiments.load_series(name) for name in names}
+    series = [experiments.load_series(name) for name in names]
     draws = 20 if run.quick else 500
     tables = {
         "radius": experiments.by_radius,
@@ -25,8 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         "peaks": partial(experiments.peaks, draws=draws, jobs=run.jobs),
     }
     for table in progress(tables, "Table"):
-        parts = {name: tables[table](data) for name, data in series.items()}
-        run.write_table(table, pd.concat(parts, names=["series"]), markdown=table != "worst-case")
+        # "radius" records times, and "peaks" shares out its many resamples itself.
+        jobs = 1 if table in ("radius", "peaks") else run.jobs
+        parts = Parallel(jobs)(delayed(tables[table])(data) for data in series)
+        whole = pd.concat(parts, keys=names, names=["series"])
+        run.write_table(table, whole, markdown=table != "worst-case")
     draw(run.figures, run.suffixes, run.results)
 
 

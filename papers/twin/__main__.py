@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     run.write_table("folds", report.folds(studies), markdown=False)
     for name, table in report.result_tables(studies):
         run.write_table(name, table)
-    run.write_table("curves", sinc_curves(run.quick), markdown=False)
+    run.write_table("curves", sinc_curves(run.quick, run.jobs), markdown=False)
     draw(run.figures, run.suffixes, run.results)
 
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from convexreg import Noise, Outliers, Study, compare_many
@@ -99,13 +98,13 @@ def sinc_sample(name: str) -> tuple[Any, Any]:
     return clean.X.to_numpy(), y
 
 
-def sinc_curves(quick: bool) -> pd.DataFrame:
+def sinc_curves(quick: bool, jobs: int) -> pd.DataFrame:
     """Each model of Figure 2, tuned on one sample and evaluated along the axis."""
     models, x = (QUICK if quick else Protocol()).models(), np.linspace(-6, 6, 161)
-    curves = {}
+    curves, shown = {}, [*PAPERS_THREE, "SVR"]
     for name in progress(SINC, "Curves"):
         X, y = sinc_sample(name)  # in random order already, so folds need no shuffle
-        shown = [*PAPERS_THREE, "SVR"]
-        fits = {model: clone(models[model]).fit(X, y).predict(x[:, None]) for model in shown}
+        searches = {model: models[model].set_params(n_jobs=jobs) for model in shown}
+        fits = {model: search.fit(X, y).predict(x[:, None]) for model, search in searches.items()}
         curves[name] = pd.DataFrame(fits, index=pd.Index(x, name="x")).round(4)
     return pd.concat(curves, names=["experiment"])
