@@ -25,7 +25,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         parser.error(f"no figures named {unknown[0]!r}; choose from {', '.join(NAMES)}")
     for name in options.names or NAMES:
         folder = options.output / name
-        folder.mkdir(parents=True, exist_ok=True)
         print(f"Drawing {folder}", file=sys.stderr)
         import_module(f"figures.{name}").draw(folder, options.suffixes)
 

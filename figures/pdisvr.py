@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from figures import save
+from figures import label_plainly, save
 from papers.common import results_of
 from papers.pdisvr.models import MODELS
 from papers.pdisvr.synthetic import OUTLIER_ROWS
 
 _COLOURS = dict(zip(MODELS, ("C3", "C0", "C2", "C7", "C1"), strict=True))
+_MARKERS = dict(zip(MODELS, "osD^x", strict=True))
 
 
 def draw(folder: Path, suffixes: Sequence[str], results: Path | None = None) -> None:
@@ -44,12 +45,16 @@ def _noise_sweep(means: pd.DataFrame, kernel: str) -> Figure:
         for model, line in means.groupby("model", sort=False):
             # With a linear kernel r does not vary, and its spread is only rounding.
             values = line[column].where(line[column] > 1e-12)
-            ax.loglog(line["k"], values, "o-", color=_COLOURS[model], markersize=4, label=model)
+            style = {"color": _COLOURS[model], "marker": _MARKERS[model], "fillstyle": "none"}
+            ax.loglog(line["k"], values, label=model, **style)
         ax.set(xlabel="noise k", ylabel=label)
         ax.set_xticks(levels, [f"{k:g}" for k in levels])
         ax.minorticks_off()
     figure.legend(handles=figure.axes[0].lines, loc="outside lower center", ncols=len(MODELS))
-    figure.suptitle(f"Test error by training noise: {kernel} kernel (MKSVR keeps its own)")
+    title = f"Test error by training noise: {kernel} kernel (MKSVR keeps its own)"
+    if kernel == "linear":
+        title += "\nStraight fits share one r, so four models coincide in r and have no spread"
+    figure.suptitle(title)
     return figure
 
 
@@ -79,6 +84,7 @@ def _errors(folds: pd.DataFrame, setting: str, dot: str) -> Figure:
             ax.plot(errors, [model] * len(errors), "o", color=_COLOURS[model], alpha=0.45)
             ax.plot(errors.mean(), model, "|", color="0.1", markersize=14)
         ax.set(title=f"{name}, {kernel}", xscale="log", ylim=(len(MODELS) - 0.5, -0.5))
-        ax.tick_params(axis="x", which="both", labelsize="small", labelrotation=45)
-    figure.supxlabel(f"test MSE: a dot for each {dot}, a bar for the mean")
+        label_plainly(ax.xaxis)
+        ax.tick_params(axis="x", labelsize="small")
+    figure.supxlabel(f"test MSE, on log scales: a dot for each {dot}, a bar for the mean")
     return figure

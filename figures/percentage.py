@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from figures import save
+from figures import label_plainly, save
 from papers.common import results_of
 
 
@@ -34,6 +34,8 @@ def _paired(errors: pd.DataFrame, setting: str, repeat: str, scale: str) -> Figu
         ax.plot(models, table.to_numpy(), ".-", color="0.7", linewidth=0.6)
         ax.plot(models, table.mean(axis="columns"), "o-", color="C3", linewidth=2)
         ax.set(title=f"{setting}: {name}", ylabel=f"test {metric}, %", yscale=scale, xmargin=0.2)
+        if scale == "log":
+            label_plainly(ax.yaxis)
         ax.tick_params(axis="x", labelsize="small")
     figure.supxlabel(f"A grey line for each {repeat}; the mean is red.")
     return figure

@@ -19,6 +19,8 @@ from papers.robust.experiments import COMPARED_RADII, COUNTRIES, load_series
 _GDP, _ENERGY = "GDP per head, 1990 dollars", "energy per head, toe"
 _HISTORY_NUMBERS = {"Germany": 1, "USA": 2}
 _FIT_NUMBERS = {"Germany": "3-4", "USA": "6", "Switzerland": "7", "Belgium": "8"}
+# Fits often coincide, and a solid line would hide those beneath it.
+_STYLES = ("-", "--", "-.", ":")
 
 
 def draw(folder: Path, suffixes: Sequence[str], results: Path | None = None) -> None:
@@ -75,14 +77,15 @@ def _scatter(ax: Axes, data: Dataset) -> None:
 def _curves(ax: Axes, data: Dataset, fits: pd.DataFrame, varied: str) -> None:
     _scatter(ax, data)
     x = np.linspace(data.X.to_numpy().min(), data.X.to_numpy().max(), 200)
-    for value, Q, alpha, beta in fits[[varied, "Q", "α", "β"]].itertuples(index=False):
-        ax.plot(x, Q * x**2 + 2 * alpha * x + beta, label=f"{varied} = {value}")
+    curves = fits[[varied, "Q", "α", "β"]].itertuples(index=False)
+    for (value, Q, alpha, beta), style in zip(curves, _STYLES, strict=False):
+        ax.plot(x, Q * x**2 + 2 * alpha * x + beta, style, label=f"{varied} = {value}")
     ax.legend(frameon=False)
 
 
 def _worst_cases(ax: Axes, errors: pd.DataFrame) -> None:
-    for fitted, line in errors.groupby("fitted ε"):
-        (exact,) = ax.plot(line["true ε"], line["exact"], label=f"fitted with ε = {fitted}")
+    for (fitted, line), style in zip(errors.groupby("fitted ε"), _STYLES, strict=True):
+        (exact,) = ax.plot(line["true ε"], line["exact"], style, label=f"fitted with ε = {fitted}")
         ax.plot(line["true ε"], line["sampled"], ".", color=exact.get_color())
     ax.set(xlabel="true ε", ylabel="mean square of the worst residuals, toe²")
     ax.legend(frameon=False, title="lines: exact; dots: sampled")
@@ -100,12 +103,15 @@ def _peaks(peaks: pd.DataFrame) -> Figure:
     figure, (place, height) = _panels(2, "Peaks with 90% intervals; the paper's values are grey")
     labels = [f"{name}, ε = {radius}" for name, radius in peaks["ε"].items()]
     colours = np.where(peaks["ε"] > 0, "C2", "C0")
-    place.axvline(23_000, color="0.8", linewidth=3, zorder=0)
-    height.axvspan(5.7, 8.5, color="0.9", zorder=0)
+    # The paper's values are for the other three countries.
+    claimed = np.flatnonzero(~peaks.index.str.startswith("Germany"))
+    rows = claimed[0] - 0.5, claimed[-1] + 0.5
+    place.vlines(23_000, *rows, color="0.8", linewidth=3, zorder=0)
+    height.fill_betweenx(rows, 5.7, 8.5, color="0.9", zorder=0)
     for ax, column, label in [(place, "GDP", _GDP), (height, "toe", _ENERGY)]:
         ax.scatter(peaks[f"peak {column}"], labels, c=colours)
         ax.hlines(labels, peaks[f"{column} low"], peaks[f"{column} high"], colors=colours)
         ax.set_xlabel(label)
-        ax.invert_yaxis()
+        ax.set_ylim(len(labels) - 0.5, -0.5)
     height.tick_params(labelleft=False)
     return figure

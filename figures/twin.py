@@ -71,6 +71,7 @@ def _curves(curves: pd.DataFrame) -> Figure:
         ax.set(title=title, ylabel="y")
         ax.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel("x")
+    figure.suptitle("Tuned fits to one sample each; the tables average over ten")
     handles = panels[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=6, frameon=False)
     return figure
