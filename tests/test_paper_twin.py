@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,22 +7,8 @@ from scipy import stats
 from convexreg.evaluation.splits import time_gap
 from papers.common import Run, results_of, start
 from papers.twin import report
-from papers.twin.__main__ import main
 from papers.twin.experiments import sinc_experiments
 from papers.twin.models import PAPERS_THREE
-
-
-@pytest.mark.skipif("CONVEXREG_DATA" not in os.environ, reason="needs the data files")
-def test_a_quick_run_writes_every_committed_table_and_figure(tmp_path):
-    main(["--quick", "--output", str(tmp_path)])
-    committed = [
-        *results_of("twin").iterdir(),
-        *results_of("twin").parents[2].glob("figures/twin/*.png"),
-    ]
-    assert {path.name for path in tmp_path.iterdir()} == {path.name for path in committed}
-    folds = pd.read_csv(tmp_path / "folds.csv")
-    assert folds["error"].isna().all()
-    assert folds["worst_gap"].max() <= 1e-6
 
 
 def test_sinc_groups_share_no_rows_and_are_not_taken_for_a_time_series():

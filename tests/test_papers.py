@@ -1,21 +1,37 @@
-"""Quick runs of the PDISVR, percentage-error and robust quadratic reproductions."""
+"""Quick runs of the four reproductions."""
 
-import os
 from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from figures import FIGURES
+from papers.common import results_of
 from papers.pdisvr.synthetic import BEYOND, MANY_WITHIN, WITHIN, Spoil, clean_data
 from papers.percentage.accuracy import OURS, summary
+from tests.test_datasets import needs_files
+
+
+def names(folder, pattern):
+    return {path.name for path in folder.glob(pattern)}
 
 
 def quick_run(paper, folder):
-    """A reader of the run's tables."""
+    """A reader of the run's tables, which must be the committed ones by name."""
     import_module(f"papers.{paper}.__main__").main(["--quick", "--output", str(folder)])
-    assert list(folder.glob("*.png"))
+    for pattern in "*.csv", "*.md":
+        assert names(folder, pattern) == names(results_of(paper), pattern)
+    assert set() < names(folder, "*.png") <= names(FIGURES / paper, "*.png")
     return lambda name, *index: pd.read_csv(folder / f"{name}.csv").set_index(list(index))
+
+
+@needs_files
+def test_twin(tmp_path):
+    folds = quick_run("twin", tmp_path)("folds", "experiment")
+    assert names(tmp_path, "*.png") == names(FIGURES / "twin", "*.png")
+    assert folds["error"].isna().all()
+    assert folds["worst_gap"].max() <= 1e-6
 
 
 def test_pdisvr(tmp_path):
@@ -66,7 +82,7 @@ def test_the_interval_allows_for_splits_that_share_rows():
     assert (rival["excess"], rival["95% margin"]) == pytest.approx((2, 4.303), abs=1e-3)
 
 
-@pytest.mark.skipif("CONVEXREG_DATA" not in os.environ, reason="needs the data files")
+@needs_files
 def test_robust(tmp_path):
     table = quick_run("robust", tmp_path)
     worst = table("worst-case", "true ε", "fitted ε")

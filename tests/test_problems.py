@@ -3,6 +3,7 @@
 import os
 import time
 from dataclasses import dataclass, fields
+from functools import cache
 
 import pytest
 
@@ -19,11 +20,16 @@ def test_the_native_solver_certifies_the_whole_instance(name):
     assert solve(PROBLEMS[name].model(), "native").certificate.optimal
 
 
+@cache
+def cut_down(name):
+    model = PROBLEMS[name].model(most_rows=40)
+    return model, solve(model, "native").certificate
+
+
 @pytest.mark.parametrize("name", PROBLEMS)
 @pytest.mark.parametrize("form", ["primal", "dual"])
 def test_both_factories_agree_with_the_native_solver(name, form):
-    model = PROBLEMS[name].model(most_rows=40)
-    native = solve(model, "native").certificate
+    model, native = cut_down(name)
     # A general solver may stop short on a nasty instance, but never on the wrong side.
     tol = 0.999 if PROBLEMS[name].ill_conditioned else 1e-6
     other = solve(model, "clarabel", form, tol=tol).certificate
