@@ -1,3 +1,7 @@
+import csv
+import io
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +15,7 @@ from convexreg.tabular.error_bars import ErrorSizes
 from convexreg.tabular.numbers import numbers
 from convexreg.tabular.table import Table
 from convexreg.tabular.tuning import Budget
+from convexreg.tabular.writing import csv_header, csv_rows
 
 CLEAN = """day,town,price,sales
 2024-01-30,Zürich,1234.5,10
@@ -32,6 +37,8 @@ FORMS = {
     "trailing separator": CLEAN.replace("\n", ",\n").encode(),
     "letter case": CLEAN.upper().encode(),
     "accounts": CLEAN.replace("1234.5", '"$1,234.50"').replace("-2.25", "($2.25)").encode(),
+    "trailing minus": CLEAN.replace("-2.25", "2.25-").encode(),
+    "error cell": f"{CLEAN}2024-02-04,Zürich,1,#DIV/0!\n".encode(),
     "totals and a footer": f"{CLEAN}Total,,,65\nSource: our shop\n".encode(),
 }
 
@@ -72,6 +79,59 @@ def test_workbooks_and_parquet(read, tmp_path):
         read(workbook, sheet="other")
 
 
+@pytest.mark.parametrize("name", ["sales.xls", "sales.ods"])
+def test_other_workbooks(name, read):
+    """Written by xlwt and odfpy: a sheet of notes, and then typed cells below a title."""
+    table = read((Path(__file__).parent / "fixtures" / "workbooks" / name).read_bytes())
+    assert list(table.cells.index) == [4, 5, 6, 7, 8]
+    assert list(table.cells.loc[4])[4:] == ["007", "0.07", "True", "2024-01-30 13:30:00"]
+    assert_reads_like_the_clean_file(Table(table.cells.iloc[:, :4]), read)
+
+
+@pytest.mark.parametrize("cells_per_chunk", [3, 7, 1000])
+def test_rows_keep_their_numbers_and_cells_in_any_chunks(cells_per_chunk, read, monkeypatch):
+    monkeypatch.setattr(layout, "_CELLS_PER_CHUNK", cells_per_chunk)
+    content = 'Title\nsales,a,b\n1, x ,é\r\n\n,\xa0,\n2\r3,"p,\n\n""q""",\n4,5",z,,\n5,,6'
+    assert read(content, encoding="utf-8").cells.T.to_dict("list") == {
+        3: ["1", "x ", "é"],
+        6: ["2", "", ""],
+        7: ["3", 'p,\n\n"q"', ""],
+        8: ["4", '5"', "z"],
+        9: ["5", "", "6"],
+    }
+    for fault, message in [("1,2,3,4", "'4' in column 4"), ('"1', "a stray or unclosed")]:
+        with pytest.raises(ValueError, match=f"Row 210 has {message}"):
+            read(content + "\n1,2,3" * 200 + f"\n{fault}\n")
+
+
+def test_a_later_part_reads_as_the_earlier_ones_showed(monkeypatch):
+    monkeypatch.setattr(layout, "_CELLS_PER_CHUNK", 3)
+    content = io.BytesIO(b"d;a;b\n31/01/1970;1,5;1.5\n01/02/1970;1.234;1.234\n")
+    parts = files.read_chunks(content, ["d"], files.Dialect())
+    found = [
+        [*dates(one, "d") / 86400, *numbers(one, "a"), *numbers(one, "b")] for one in parts
+    ]
+    assert found == [[30, 1.5, 1.5], [31, 1234, 1.234]]
+
+
+def test_written_cells_read_back_and_formulas_do_not_run():
+    plain = ["007", "a,b", 'a "b"', "a\nb", "a\rb", "é", "", "-1,5", "+3%", "a=b"]
+    formulas = ["=1+1", " @x", "-1+1", '=f("a",\n1)']
+    cells = pd.DataFrame({"=a,": plain + formulas, "b": None})
+    written = (csv_header(cells) + csv_rows(cells, [])).decode()
+    expected = plain + [f"'{cell}" for cell in formulas]
+    header, *rows = csv.reader(io.StringIO(written, newline=""))
+    assert (header, rows) == (["'=a,", "b"], [[cell, ""] for cell in expected])
+
+
+def test_numbers_are_written_as_pandas_writes_them():
+    values = np.random.default_rng(0).normal(size=600) * 10.0 ** np.repeat(range(-10, 20), 20)
+    values = np.append(values, [np.nan, np.inf, -0.0, 3, 1e-4])
+    cells = pd.DataFrame({"k": range(len(values))})
+    expected = cells.assign(v=values).to_csv(header=False, index=False, lineterminator="\n")
+    assert csv_rows(cells, [values]).decode() == expected
+
+
 def test_chunks_join_up_and_a_late_accent_is_not_misread(read, monkeypatch):
     monkeypatch.setattr(layout, "_CELLS_PER_CHUNK", 8)
     monkeypatch.setattr(files, "_ENCODING_SAMPLE", 25)
@@ -92,6 +152,9 @@ def test_chunks_join_up_and_a_late_accent_is_not_misread(read, monkeypatch):
         ("6.5", '"4.5', "Row 5 has a stray or unclosed quote"),
         ("02-02", "02-30", "Row 5, column 'day': '2024-02-30' is not a date"),
         (CLEAN, "date,sales\n45321,1\n45325,2\n", "'date' seems to hold a spreadsheet's day"),
+        (CLEAN, "OrderDate,sales\n45321,1\n45325,2\n", "seems to hold a spreadsheet's day"),
+        (CLEAN, "day,sales\n45321,1\n45325,2\n", "seems to hold a spreadsheet's day"),
+        ("6.5", "65-", "Row 5, column 'price': '65-' is not a number"),
         ("town", "price", "two columns named 'price'"),
         ("sales", "sold", "no column 'sales', only 'day'"),
         (CLEAN.partition("\n")[2], "", "no rows below"),

@@ -18,6 +18,7 @@ from convexreg.tabular.table import (
     listed,
     may_hold,
     refuse,
+    substituted,
     tidy,
 )
 
@@ -83,4 +84,4 @@ def labels(column: pd.Series) -> tuple[Indices, pd.Series]:
     text = text.str.casefold() if may_hold(text, UNUSUAL_BYTES) else text.str.lower()
     text = text.str.replace(r"\s+", " ", regex=True)
     # One gap is enough for pandas to write a column of codes as 1.0 and 2.0.
-    return codes, text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    return codes, substituted(text, r"^(-?\d+)\.0$", r"\1")

@@ -70,15 +70,17 @@ def dates(table: Table, name: str, advice: str = "") -> Array:
         seconds = _seconds(text.where(present), "ISO8601")
     else:
         # Days and times of day repeat, so each is parsed once.
-        days, clocks = (part for _, part in text.str.extract(f"^{_STAMP}$").items())
+        stamps, distinct = pd.factorize(text)
+        parts = pd.Series(distinct).str.extract(f"^{_STAMP}$").take(stamps)
+        days, clocks = parts[0], parts[1]
         codes, distinct = pd.factorize("1970-01-01 " + clocks.fillna("0:00"))
-        seconds = _days(column, days.fillna(""), table.day_first)
+        seconds = _days(table, column, days.fillna(""))
         seconds = seconds + _seconds(pd.Series(distinct), "mixed")[codes]
     refuse(column, present & np.isnan(seconds), fault)
     return seconds
 
 
-def _days(column: pd.Series, days: pd.Series, day_first: bool | None) -> Array:
+def _days(table: Table, column: pd.Series, days: pd.Series) -> Array:
     codes, distinct = pd.factorize(days)
     words = pd.Series(distinct, dtype=object)
     words = words.str.replace(r"Q(\d)", lambda quarter: f" {3 * int(quarter[1]) - 2}", regex=True)
@@ -89,6 +91,7 @@ def _days(column: pd.Series, days: pd.Series, day_first: bool | None) -> Array:
         return np.fmax.reduce([_seconds(words, one) for one in formats])[codes]
 
     by_day, by_month = read("%d %m %Y", "%d %m %y"), read("%m %d %Y", "%m %d %y")
+    day_first = table.shown_day_first.get(column.name, table.day_first)
     if day_first is None:
         only_day, only_month = (
             np.isnan(by_month) > np.isnan(by_day),
@@ -97,6 +100,7 @@ def _days(column: pd.Series, days: pd.Series, day_first: bool | None) -> Array:
         # Nobody who writes dots puts the month first.
         if only_day.any() or only_month.any() or days.str.contains(".", regex=False).any():
             day_first = bool(only_day.sum() >= only_month.sum())
+            table.shown_day_first[column.name] = day_first
         else:
             doubt = "may have the day or the month first. Give --day-first or --month-first."
             refuse(column, np.abs(by_day - by_month) > 0, doubt)

@@ -21,6 +21,9 @@ _SERIAL_NAME = re.compile(
     r"|^(column|unnamed:) \d+$|^#$|^__index",
     re.I,
 )
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datum|timestamp)$|^date[\W_]|^(day|week|month|datetime)$)|[a-z]Date$"
+)
 _ADVICE = "\nCorrect it, leave the column out with --ignore, or name it in --categorical."
 
 
@@ -95,7 +98,7 @@ def _is_code(name: str, text: pd.Series) -> bool:
 def _holds_day_counts(name: str, values: Array) -> bool:
     """Whether a column of dates has lost its format; these counts span 1954 to 2064."""
     in_range = np.nanmin(values) > 20_000 and np.nanmax(values) < 60_000
-    return bool(in_range and re.search(r"(^|[\W_])(date|datum|timestamp)$", name, re.I))
+    return bool(in_range and _DATE_NAME.search(name))
 
 
 def _is_serial(name: str, values: Array, *, alone: bool) -> bool:

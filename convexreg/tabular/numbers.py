@@ -18,6 +18,7 @@ from convexreg.tabular.table import (
     matches,
     may_hold,
     refuse,
+    substituted,
     tidy,
 )
 
@@ -35,7 +36,7 @@ def numbers(table: Table, name: str, advice: str = "") -> Array:
     if pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(float, na_value=np.nan)
     else:
-        values = _parsed(column, table.decimal, advice)
+        values = _parsed(table, column, advice)
     refuse(column, np.isinf(values), "is not a finite number.")
     return values
 
@@ -58,22 +59,27 @@ def decimal_mark(cells: pd.DataFrame, usual: str | None = ".") -> str | None:
     return None if text[point].str.contains(",").any() else usual
 
 
-def _parsed(column: pd.Series, decimal: str | None, advice: str) -> Array:
-    if decimal == ".":
-        with suppress(pa.ArrowInvalid):  # A clean column needs none of the work below.
-            return _floats(as_text(column))
-    text = tidy(column)
+def _parsed(table: Table, column: pd.Series, advice: str) -> Array:
+    decimal = table.shown_decimal.get(column.name, table.decimal)
+    text = as_text(column)
+    with suppress(pa.ArrowInvalid):  # A clean column needs none of the work below.
+        if decimal == ".":
+            return _floats(text)
+        if decimal == "," and not may_hold(text, b"."):
+            return _floats(text.str.replace(",", "."))
+    text = tidy(text)
     present, bare = ~is_missing(text), _bare(text)
     point, comma = (_reading(bare, mark) for mark in _PATTERNS)
     refuse(column, present & np.isnan(point) & np.isnan(comma), f"is not a number.{advice}")
     only_point, only_comma = present & np.isnan(comma), present & np.isnan(point)
     rarer = min(only_point, only_comma, key=np.count_nonzero)
     refuse(column, rarer, "has another decimal mark than the rest of the column.")
-    mark = "." if only_point.any() else "," if only_comma.any() else decimal
-    if mark is None:
+    if only_point.any() or only_comma.any():
+        decimal = table.shown_decimal[column.name] = "." if only_point.any() else ","
+    if decimal is None:
         doubt = "may have a decimal mark or a thousands mark. Give --decimal point or comma."
         refuse(column, present & (point != comma), doubt)
-    return (comma if mark == "," else point) / _divisor(column[present], text[present])
+    return (comma if decimal == "," else point) / _divisor(column[present], text[present])
 
 
 def _divisor(column: pd.Series, text: pd.Series) -> float:
@@ -82,7 +88,7 @@ def _divisor(column: pd.Series, text: pd.Series) -> float:
     units = text.str.replace(f"[^{_UNITS}]", "", regex=True)
     usual = units.mode().iloc[0]
     # A bare 5 among dollars is dollars, but among percentages it may be 5% or 500%.
-    if "%" not in set(units):
+    if not (units == "%").any():
         usual = units[units != ""].mode().iloc[0]
         units = units.replace("", usual)
     refuse(column, (units != usual).to_numpy(bool), "has another unit than the rest of the column.")
@@ -90,12 +96,13 @@ def _divisor(column: pd.Series, text: pd.Series) -> float:
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    """Without a currency or percent sign, and with a minus for an accountant's brackets."""
-    if not may_hold(text, f"({_UNITS}".encode()):
-        return text
-    text = text.str.replace(rf"^([-+(]?)[{_UNITS}] ?", r"\1", regex=True)
-    text = text.str.replace(rf" ?[{_UNITS}](\)?)$", r"\1", regex=True)
-    return text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    """Without a currency or percent sign, and with a leading minus for (12) and for 12.00-."""
+    if may_hold(text, f"({_UNITS}".encode()):
+        text = substituted(text, rf"^([-+(]?)[{_UNITS}] ?", r"\1")
+        text = substituted(text, rf" ?[{_UNITS}](\)?)$", r"\1")
+        text = substituted(text, r"^\((.*)\)$", r"-\1")
+    # Only after decimals: 5,- is a round price, and 65- may be an age group.
+    return substituted(text, r"^(.*[.,]\d+)-$", r"-\1") if text.str.endswith("-").any() else text
 
 
 def _reading(bare: pd.Series, mark: str) -> Array:

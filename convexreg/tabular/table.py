@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
@@ -18,7 +19,8 @@ Mask = NDArray[np.bool_]
 TEXT = "string[pyarrow]"
 UNUSUAL_BYTES = bytes([*range(32), *range(127, 256)])
 """Those of all characters but printable ASCII."""
-_NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "–", "—", "?"]
+_NO_VALUE = ["", "na", "n/a", "nan", "nat", "null", "none", "-", "–", "—", "?"]
+_ERROR_CELLS = ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,9 @@ class Table:
     """The mark to assume where a column reads both ways, as 1,234 does; None to refuse."""
     day_first: bool | None = None
     """The same for 01/02/2024."""
+    shown_decimal: dict[str, str] = field(default_factory=dict)
+    shown_day_first: dict[str, bool] = field(default_factory=dict)
+    """What each column has shown so far. A file's parts share these, as a few rows may not tell."""
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -77,8 +82,14 @@ def matches(text: pd.Series, pattern: str) -> Mask:
     return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool, copy=True)
 
 
+def substituted(text: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    """As `str.replace`, which goes a cell at a time if the replacement names a group."""
+    cells = pc.replace_substring_regex(pa.array(text), pattern, replacement)
+    return pd.Series(cells, text.index, TEXT)
+
+
 def is_missing(text: pd.Series) -> Mask:
-    return text.str.lower().isin(_NO_VALUE).to_numpy(bool)
+    return text.str.lower().isin(_NO_VALUE + _ERROR_CELLS).to_numpy(bool)
 
 
 def refuse(column: pd.Series, faulty: Mask, problem: str) -> None:
