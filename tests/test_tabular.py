@@ -108,10 +108,8 @@ def test_a_later_part_reads_as_the_earlier_ones_showed(monkeypatch):
     monkeypatch.setattr(layout, "_CELLS_PER_CHUNK", 3)
     content = io.BytesIO(b"d;a;b\n31/01/1970;1,5;1.5\n01/02/1970;1.234;1.234\n")
     parts = files.read_chunks(content, ["d"], files.Dialect())
-    found = [
-        [*dates(one, "d") / 86400, *numbers(one, "a"), *numbers(one, "b")] for one in parts
-    ]
-    assert found == [[30, 1.5, 1.5], [31, 1234, 1.234]]
+    found = [(dates(one, "d"), numbers(one, "a"), numbers(one, "b")) for one in parts]
+    assert found == [(30 * 86400, 1.5, 1.5), (31 * 86400, 1234, 1.234)]
 
 
 def test_written_cells_read_back_and_formulas_do_not_run():
