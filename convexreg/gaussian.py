@@ -8,8 +8,6 @@ Results are computed in the precision of X, and single precision is twice as fas
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numba
@@ -17,10 +15,9 @@ import numpy as np
 from numba.extending import intrinsic
 
 from convexreg.linalg import Array
+from convexreg.threads import in_threads
 
 _TILE = 128  # points per pass: their columns and the scratch rows stay in cache
-_ENTRIES_PER_THREAD = 400_000  # less work does not repay starting a thread
-_ENTRIES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
 
 
 def gaussian_matrix(X: Array, Z: Array, gamma: float) -> Array:
@@ -43,7 +40,7 @@ def _evaluate(X: Array, Z: Array, gamma: float, coefficients: Array, out: Array)
     rows = _padded(X, 1, 3)
     tiles = _padded(Z, _TILE, 3).reshape(-1, _TILE, rows.shape[1]).transpose(0, 2, 1).copy()
     factor = X.dtype.type(-gamma * math.log2(math.e))
-    _in_threads(
+    in_threads(
         lambda part: _fill(rows[part], tiles, factor, coefficients, out[part]), len(X), len(Z)
     )
     return out
@@ -56,24 +53,6 @@ def _padded(matrix: Array, row_multiple: int, column_multiple: int) -> Array:
     )
     padded[:rows, :columns] = matrix
     return padded
-
-
-def _in_threads(work: Callable[[slice], None], rows: int, row_size: int) -> None:
-    """Run work on slices of the rows; joblib's workers lower NUMBA_NUM_THREADS to their share."""
-    entries = rows * row_size
-    allowed = numba.config.NUMBA_NUM_THREADS
-    threads = max(1, min(allowed, entries // _ENTRIES_PER_THREAD))
-    count = threads * (1 + entries // (threads * _ENTRIES_PER_CALL))
-    parts = [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
-    if threads == 1:
-        for part in parts:
-            work(part)
-        return
-    with ThreadPoolExecutor(threads - 1) as pool:
-        for first in range(0, count, threads):
-            others = pool.map(work, parts[first + 1 : first + threads])
-            work(parts[first])
-            list(others)
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"})

@@ -1,16 +1,24 @@
-"""How many threads compiled code may use."""
+"""How many threads compiled code may use. Our own loops take no more than BLAS may."""
 
 from __future__ import annotations
 
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
+import numba
 import scipy.linalg  # noqa: F401  (the controller finds only libraries that are loaded)
 from threadpoolctl import ThreadpoolController
 
 _ROWS_WORTH_THREADS = 800
+_ENTRIES_PER_THREAD = 400_000  # less work does not repay starting a thread
+_ENTRIES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
+
+_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 def blas_threads_for(rows: float) -> AbstractContextManager[Any]:
@@ -19,9 +27,47 @@ def blas_threads_for(rows: float) -> AbstractContextManager[Any]:
     There more threads gain little, and on a busy machine they wait for each other, which makes a
     search ten times as slow. The limit is the whole process's, so only the main thread sets it.
     """
-    if rows >= _ROWS_WORTH_THREADS or threading.current_thread() is not threading.main_thread():
-        return nullcontext()
-    return _blas().limit(limits=1)
+    return one_blas_thread() if rows < _ROWS_WORTH_THREADS and on_main_thread() else nullcontext()
+
+
+def on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Threads may leave in any order; the last one restores what the first one found."""
+    with _lock:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            if first := _limits.pop():
+                first.restore_original_limits()
+
+
+def allowed_threads() -> int:
+    pools = _blas().lib_controllers
+    return min([numba.config.NUMBA_NUM_THREADS, *(pool.num_threads for pool in pools)])
+
+
+def in_threads(work: Callable[[slice], None], rows: int, row_size: int) -> None:
+    """Run work, which must release the GIL, on slices of the rows."""
+    entries = rows * row_size
+    worthwhile = entries // _ENTRIES_PER_THREAD
+    threads = min(allowed_threads(), worthwhile) if worthwhile > 1 else 1
+    count = threads * (1 + entries // (threads * _ENTRIES_PER_CALL))
+    parts = [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
+    if threads == 1:
+        for part in parts:
+            work(part)
+        return
+    with ThreadPoolExecutor(threads - 1) as pool:
+        for first in range(0, count, threads):
+            others = pool.map(work, parts[first + 1 : first + threads])
+            work(parts[first])
+            list(others)
 
 
 @cache

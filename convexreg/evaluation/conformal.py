@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import Tags, column_or_1d, get_tags, indexable
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from convexreg.estimators.percentage import MAPESVR, RMSPESVR
 from convexreg.evaluation.folds import Part
 from convexreg.evaluation.pipelines import final_step
+from convexreg.evaluation.workers import spread
 from convexreg.linalg import Array, Indices
 from convexreg.parameters import fraction, one_of
 from convexreg.rows import check_weights
@@ -74,9 +75,8 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         splits = [(train, test[counted[test]]) for train, test in splitter.split(X, y, groups)]
         splits = [(train, test) for train, test in splits if len(test)]
         whole = _fitted(self.estimator, data)
-        held_out = Parallel(self.n_jobs)(
-            delayed(_held_out)(self.estimator, data, *split) for split in splits
-        )
+        folds = (partial(_held_out, self.estimator, data, *split) for split in splits)
+        held_out = list(spread(folds, self.n_jobs))
         self.estimator_, self.held_out_ = whole, np.concatenate(held_out)
         self.rows_ = np.concatenate([test for _, test in splits])
         self.folds_ = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])

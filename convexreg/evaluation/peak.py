@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
 
 from convexreg.estimators.energy import EnergyGrowthRegressor
 from convexreg.estimators.robust import RobustQuadraticRegressor
+from convexreg.evaluation.workers import spread
 from convexreg.linalg import Array
 from convexreg.parameters import fraction, integer
 from convexreg.rows import check_data, per_row_numbers
@@ -64,11 +65,8 @@ def peak_interval(
         return series
 
     fit_params = {"years": years, **fit_params}
-    peaks = np.array(
-        Parallel(n_jobs)(
-            delayed(_peak)(estimator, features, resampled(), fit_params) for _ in range(draws)
-        )
-    )
+    fits = (partial(_peak, estimator, features, resampled(), fit_params) for _ in range(draws))
+    peaks = np.array(spread(fits, n_jobs))
     low, high = np.quantile(peaks, [tail, 1 - tail], axis=0, method="inverted_cdf").tolist()
     return PeakInterval((low[0], high[0]), (low[1], high[1]), float(np.isinf(peaks[:, 0]).mean()))
 

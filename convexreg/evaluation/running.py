@@ -5,17 +5,18 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
-from sklearn.utils.parallel import Parallel, delayed
 
 from convexreg.evaluation.bout import Bout
 from convexreg.evaluation.comparison import Record
 from convexreg.evaluation.fingerprint import fingerprint
 from convexreg.evaluation.journal import Journal
+from convexreg.evaluation.workers import spread
 
 
 def run_all(
@@ -26,9 +27,9 @@ def run_all(
     keys = [fingerprint(bout) for bout in bouts] if journal else []
     known = journal.read() if journal else {}
     records = {position: known[key] for position, key in enumerate(keys) if key in known}
-    tasks = [delayed(_run)(k, bout) for k, bout in enumerate(bouts) if k not in records]
+    tasks = [partial(_run, k, bout) for k, bout in enumerate(bouts) if k not in records]
     # Unordered, so that a finished record does not wait for a slower one before it is saved.
-    running = Parallel(n_jobs, return_as="generator_unordered")(tasks)
+    running = spread(tasks, n_jobs, return_as="generator_unordered")
     distinct: dict[str, Any] = {}
     for position, record, caught in _tracked(running, len(tasks), progress):
         records[position] = record

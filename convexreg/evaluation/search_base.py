@@ -13,7 +13,6 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, is_classifier
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.parallel import Parallel
 from sklearn.utils.validation import check_is_fitted
 
 from convexreg.evaluation.folds import Part, configured
@@ -75,13 +74,11 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator, ABC):
         if not splits:
             raise ValueError("cv gave no folds.")
         raises = self.error_score == "raise"
-        with Parallel(
-            self.n_jobs, verbose=self.verbose, pre_dispatch=self.pre_dispatch
-        ) as parallel:
-            trial = Trial(
-                self.estimator, data, splits, scoring, parallel, self.return_train_score, raises
-            )
-            candidates, outcomes = self._search(trial, metric)
+        workers = {name: getattr(self, name) for name in ("n_jobs", "verbose", "pre_dispatch")}
+        trial = Trial(
+            self.estimator, data, splits, scoring, workers, self.return_train_score, raises
+        )
+        candidates, outcomes = self._search(trial, metric)
         report_failures(outcomes)
         results = tabulate(candidates, outcomes, np.nan if raises else float(self.error_score))
         metrics = [

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from sklearn.utils import get_tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import validate_data
 
 from convexreg.evaluation.fitting import fit_along_path, fit_one_by_one
@@ -19,6 +18,7 @@ from convexreg.evaluation.folds import Part, Prepared, configured, prepare
 from convexreg.evaluation.leave_one_out import closed_form, left_out_rows
 from convexreg.evaluation.plan import Params, Path, Step, follows_paths, plan
 from convexreg.evaluation.scoring import Scoring
+from convexreg.evaluation.workers import spread
 from convexreg.expansion import predict_together
 from convexreg.linalg import Indices
 from convexreg.solvers import Solution
@@ -47,7 +47,8 @@ class Trial:
     data: Part
     splits: Sequence[tuple[Indices, Indices]]
     scoring: Scoring
-    parallel: Parallel
+    workers: Mapping[str, Any]
+    """The options of `spread`."""
     score_training_rows: bool = False
     raise_errors: bool = False
     _kept: dict[int, _Task] = field(default_factory=dict, repr=False)
@@ -58,7 +59,7 @@ class Trial:
         to_fit = [position for position, known in enumerate(outcomes) if known is None]
         for position in to_fit:
             outcomes[position] = [None] * len(self.splits)
-        for fold, answers in self.parallel(self._tasks([candidates[k] for k in to_fit])):
+        for fold, answers in spread(self._tasks([candidates[k] for k in to_fit]), **self.workers):
             for step, outcome in answers:
                 for k in step.candidates:
                     outcomes[to_fit[k]][fold] = outcome
@@ -84,7 +85,7 @@ class Trial:
         seconds = (time.perf_counter() - began) / len(rows)
         return [Outcome(seconds, gap=gap, scores={"test": score}) for score in scores]
 
-    def _tasks(self, candidates: Sequence[Params]) -> Iterator[Any]:
+    def _tasks(self, candidates: Sequence[Params]) -> Iterator[Callable[[], Any]]:
         for group in plan(
             self.estimator, candidates, skip_inert=self.scoring.needs_only_predictions
         ):
@@ -94,9 +95,9 @@ class Trial:
                 except Exception as error:
                     failure = _failure(error, self.raise_errors)
                     steps = [step for path in group.paths for step in path.steps]
-                    yield delayed(tuple)((fold, [(step, failure) for step in steps]))
+                    yield partial(tuple, (fold, [(step, failure) for step in steps]))
                 else:
-                    yield from (delayed(task.run)(fold, path) for path in group.paths)
+                    yield from (partial(task.run, fold, path) for path in group.paths)
 
     def _task(self, params: Params, fold: int) -> _Task:
         if not params and fold in self._kept:

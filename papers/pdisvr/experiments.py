@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
 
 from convexreg import compare
 from convexreg.datasets import Dataset, load_dataset
+from convexreg.evaluation.workers import spread
 from papers.common import Run, progress
 from papers.pdisvr.models import KERNELS, MIXED, MODELS, Swarm, tuned_models
 from papers.pdisvr.synthetic import BEYOND, MANY_WITHIN, SPLIT, WITHIN, Spoil, clean_data
@@ -64,7 +65,7 @@ def outlier_weights(plan: Plan, run: Run) -> pd.DataFrame:
     parts = {}
     for kind in progress((BEYOND, WITHIN), "Weights"):
         repeats = range(plan.repeats)
-        tables = Parallel(run.jobs)(delayed(_weights)(kind, k, plan.swarm) for k in repeats)
+        tables = spread((partial(_weights, kind, k, plan.swarm) for k in repeats), run.jobs)
         parts[kind] = pd.concat(tables, keys=repeats)
     return pd.concat(parts, names=["outliers", "repeat", "row"])
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
-from sklearn.utils.parallel import Parallel, delayed
 
+from convexreg.evaluation.workers import spread
 from figures.robust import draw
 from papers.common import progress, start
 from papers.robust import experiments
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for table in progress(tables, "Table"):
         # "radius" records times, and "peaks" shares out its many resamples itself.
         jobs = 1 if table in ("radius", "peaks") else run.jobs
-        parts = Parallel(jobs)(delayed(tables[table])(data) for data in series)
+        parts = spread((partial(tables[table], data) for data in series), jobs)
         whole = pd.concat(parts, keys=names, names=["series"])
         run.write_table(table, whole, markdown=table != "worst-case")
     draw(run.figures, run.suffixes, run.results)
