@@ -7,7 +7,7 @@ demo: .venv/.package
 	$(BIN)/convexreg compare diabetes
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from convexreg import memory
 from convexreg.kernels import RBF, Kernel
 from convexreg.linalg import Array, Indices, mirror_lower, outer_square, product
 
 if TYPE_CHECKING:
     import cvxpy as cp
+
+# A kernel computed in single precision is off by about this share of its largest entry.
+SINGLE_ROUNDING = 2e-7
+# Up to this many rows, multiplying a factor out is faster than working with it.
+LARGEST_EXPANDED = 1200
 
 
 class Gram(ABC):
@@ -21,8 +27,13 @@ class Gram(ABC):
     def __len__(self) -> int: ...
 
     @abstractmethod
+    def _entries(self, rows: Indices, columns: Indices) -> Array: ...
+
     def block(self, rows: Indices, columns: Indices | None = None) -> Array:
         """A new array of some entries; without columns, the square block of the rows."""
+        columns = rows if columns is None else columns
+        memory.require(len(rows) * len(columns), len(self))
+        return self._entries(rows, columns)
 
     @abstractmethod
     def times(self, vector: Array) -> Array: ...
@@ -47,6 +58,10 @@ class Gram(ABC):
         # psd_wrap repairs nothing: it only skips a check that rounding errors would fail.
         return cp.quad_form(vector, cp.psd_wrap(self.dense))
 
+    def declare_times(self, vector: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
+        """The product in cvxpy, and the constraints that define any variable in it."""
+        return self.dense @ vector, []
+
 
 @dataclass(frozen=True, eq=False)
 class DenseGram(Gram):
@@ -59,8 +74,7 @@ class DenseGram(Gram):
     def dense(self) -> Array:
         return self.matrix
 
-    def block(self, rows: Indices, columns: Indices | None = None) -> Array:
-        columns = rows if columns is None else columns
+    def _entries(self, rows: Indices, columns: Indices) -> Array:
         out = np.empty((len(rows), len(columns)))
         # Two takes are several times as fast as np.ix_, and in strips they need no second matrix.
         for first in range(0, len(rows), 128):
@@ -85,8 +99,8 @@ class FactoredGram(Gram):
     def diagonal(self) -> Array:
         return np.einsum("ij,ij->i", self.factor, self.factor)
 
-    def block(self, rows: Indices, columns: Indices | None = None) -> Array:
-        if columns is None:
+    def _entries(self, rows: Indices, columns: Indices) -> Array:
+        if columns is rows:
             return mirror_lower(outer_square(self.factor[rows]))
         return product(self.factor[rows], self.factor[columns].T)
 
@@ -98,6 +112,13 @@ class FactoredGram(Gram):
 
         return cp.sum_squares(self.factor.T @ vector)
 
+    def declare_times(self, vector: cp.Expression) -> tuple[cp.Expression, list[cp.Constraint]]:
+        import cvxpy as cp
+
+        # Without a variable in between, cvxpy would multiply the factor out.
+        half = cp.Variable(self.factor.shape[1], name="half")
+        return self.factor @ half, [half == self.factor.T @ vector]
+
 
 @dataclass(frozen=True, eq=False)
 class KernelGram(Gram):
@@ -105,13 +126,15 @@ class KernelGram(Gram):
 
     kernel: Kernel
     X: Any
+    points: Any
+    """The same rows as the kernel's second argument."""
 
     def __len__(self) -> int:
         return len(self.X)
 
     @cached_property
     def diagonal(self) -> Array:
-        return self.kernel.diagonal(self.X)
+        return self.kernel.diagonal(self.X, self.points)
 
     @cached_property
     def rough(self) -> Gram:
@@ -119,13 +142,25 @@ class KernelGram(Gram):
             return self
         points = (self.X - self.X.mean(axis=0)) * self.kernel.gamma**0.5
         # Rounding a point that lies many widths out would move it by a noticeable part of one.
-        return (
-            KernelGram(RBF(1.0), points.astype(np.float32)) if np.abs(points).max() < 100 else self
-        )
+        if np.abs(points).max() >= 100:
+            return self
+        points = points.astype(np.float32)
+        return KernelGram(RBF(1.0), points, points)
 
-    def block(self, rows: Indices, columns: Indices | None = None) -> Array:
-        return self.kernel(self.X[rows], self.X[rows if columns is None else columns])
+    def _entries(self, rows: Indices, columns: Indices) -> Array:
+        return self.kernel(self.X[rows], self.points[columns])
 
     def times(self, vector: Array) -> Array:
         used = np.flatnonzero(vector if vector.ndim == 1 else vector.any(axis=1))
-        return self.kernel.combine(self.X, self.X[used], vector[used])
+        return self.kernel.combine(self.X, self.points[used], vector[used])
+
+
+def check_symmetric(matrix: Array) -> None:
+    allowance = 10 * SINGLE_ROUNDING * max(matrix.max(), -matrix.min())
+    for first in range(0, len(matrix), 128):
+        strip = slice(first, first + 128)
+        if np.abs(matrix[strip] - matrix[:, strip].T).max() > allowance:
+            raise ValueError(
+                "The kernel matrix is not symmetric: k(x, z) must equal k(z, x), and with "
+                "`symmetry` also k(−x, −z)."
+            )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from convexreg.gaussian import gaussian_matrix, gaussian_sums
-from convexreg.linalg import Array, product
+from convexreg.linalg import Array, product, strips
 from convexreg.parameters import Tunable, fraction, non_negative
 
 _BLOCK_ENTRIES = 1 << 18  # 2 MB of kernel values at a time
@@ -34,16 +34,17 @@ class Kernel(ABC):
         """1 if k(x, −z) is known to equal k(x, z), −1 if −k(x, z), and 0 otherwise."""
         return 0
 
-    def diagonal(self, X: Array) -> Array:
-        """k(x, x) for each row."""
-        strips = _strips(len(X), 1, 63)
-        return np.concatenate([self(X[strip], X[strip]).diagonal() for strip in strips])
+    def diagonal(self, X: Array, Z: Any) -> Array:
+        """k(x, x) for each row; Z holds the same rows as points."""
+        return np.concatenate(
+            [self(X[part], Z[part]).diagonal().copy() for part in strips(len(X), 1, 63)]
+        )
 
     def combine(self, X: Array, Z: Any, coefficients: Array) -> Array:
         """k(X, Z) @ coefficients, in blocks of rows."""
         out = np.zeros((len(X), *coefficients.shape[1:]))
         if len(Z):
-            for block in _strips(len(X), len(Z), _BLOCK_ENTRIES):
+            for block in strips(len(X), len(Z), _BLOCK_ENTRIES):
                 out[block] = product(self(X[block], Z), coefficients)
         return out
 
@@ -72,7 +73,7 @@ class RBF(Kernel):
     def __call__(self, X: Array, Z: Array) -> Array:
         return gaussian_matrix(X, Z, self.gamma)
 
-    def diagonal(self, X: Array) -> Array:
+    def diagonal(self, X: Array, Z: Any) -> Array:
         return np.ones(len(X))
 
     def combine(self, X: Array, Z: Array, coefficients: Array) -> Array:
@@ -92,7 +93,7 @@ class Polynomial(Kernel):
     def __call__(self, X: Array, Z: Array) -> Array:
         values = product(self.gamma * X, Z.T)
         # Multiplying is twenty times as fast as `**`, and small blocks stay in cache.
-        for block in _strips(len(X), len(Z), 1 << 14):
+        for block in strips(len(X), len(Z), 1 << 14):
             base = values[block] + self.coef0
             values[block] = 1.0
             with np.errstate(over="ignore"):
@@ -188,7 +189,7 @@ class Custom(Kernel):
     def __call__(self, X: Array, Z: Array) -> Array:
         # In strips, since the function's own temporaries are as large as its answer.
         values = np.empty((len(X), len(Z)))
-        for block in _strips(len(X), len(Z), _BLOCK_ENTRIES):
+        for block in strips(len(X), len(Z), _BLOCK_ENTRIES):
             strip = np.asarray(self.function(X[block], Z), dtype=float)
             if strip.shape != values[block].shape:
                 raise ValueError(
@@ -232,15 +233,10 @@ def _weighted_sum(
 ) -> Array:
     """weight·kernel(X, Z) + other_weight·other(X), without a second matrix of that size."""
     values = kernel(X, Z)
-    for block in _strips(len(X), len(Z), 1 << 16):
+    for block in strips(len(X), len(Z), 1 << 16):
         values[block] *= weight
         values[block] += other_weight * other(X[block])
     return values
-
-
-def _strips(rows: int, columns: int, entries: int) -> Iterator[slice]:
-    height = 1 + entries // max(columns, 1)
-    return (slice(first, first + height) for first in range(0, rows, height))
 
 
 def _finite(values: Array, complaint: str) -> Array:

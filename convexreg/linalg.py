@@ -7,6 +7,7 @@ too. Arrays are C-ordered, and Fortran sees their transposes.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,35 @@ def outer_square(matrix: Array) -> Array:
     """The lower triangle of matrix @ matrix.T, with zeros above it."""
     stored, transposed = _for_fortran(matrix)
     return blas.dsyrk(1.0, stored, trans=transposed).T
+
+
+def weighted_square(
+    matrix: Array, weights: Array, means: Array, bias: Array | None = None
+) -> Array:
+    """The lower triangle of Σ weightᵢ·dᵢdᵢᵀ, where dᵢ is row i less biasᵢ·means.
+
+    It works in strips, so that the matrix is never copied whole.
+    """
+    used, total = np.flatnonzero(weights), np.zeros((len(means), len(means)))
+    for part in strips(len(used), len(means), max(1 << 18, 256 * len(means))):
+        rows = used[part]
+        strip = matrix.take(rows, axis=0)
+        if means.any():
+            strip -= means if bias is None else np.outer(bias[rows], means)
+        strip *= np.sqrt(weights[rows])[:, None]
+        blas.dsyrk(1.0, strip.T, beta=1.0, c=total.T, overwrite_c=True)
+    return total
+
+
+def multiply_by_triangle(matrix: Array, triangle: Array, *, lower: bool) -> Array:
+    """Overwrite matrix with matrix @ triangle."""
+    return blas.dtrmm(1.0, triangle.T, matrix.T, lower=not lower, overwrite_b=True).T
+
+
+def strips(rows: int, columns: int, entries: int) -> Iterator[slice]:
+    """Runs of rows with about that many entries each."""
+    height = 1 + entries // max(columns, 1)
+    return (slice(first, first + height) for first in range(0, rows, height))
 
 
 def _for_fortran(matrix: Array) -> tuple[Array, bool]:

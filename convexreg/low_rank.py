@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from convexreg import memory
 from convexreg.gram import Gram
 from convexreg.linalg import Array, Indices, product
 
@@ -16,42 +17,53 @@ _PIVOTS_AT_ONCE = 64
 class LowRank(NamedTuple):
     factor: Array
     pivots: Indices
-    remainder: Array
-    """The diagonal of K − LLᵀ."""
-
-    def pivot_coefficients(self, w: Array) -> Array:
-        """The c for which K[:, pivots]·c = L·w."""
-        return solve_triangular(self.factor[self.pivots], w, trans="T", lower=True) if len(w) else w
 
     def coefficients(self, w: Array) -> Array:
-        """The same, spread over all rows."""
+        """The c for which K·c = L·w, with zeros off the pivots."""
         spread = np.zeros(len(self.factor))
-        spread[self.pivots] = self.pivot_coefficients(w)
+        if len(w):
+            corner = self.factor[self.pivots]
+            spread[self.pivots] = solve_triangular(corner, w, trans="T", lower=True)
         return spread
 
 
 def whole_factor(gram: Gram) -> LowRank:
     """A factor that is exact to rounding."""
+    memory.require(4 * len(gram) ** 2, len(gram))
     factor, pivots = _factorise(gram.dense, 1e-15 * gram.diagonal.max())
-    return LowRank(factor, pivots, np.zeros(len(gram)))
+    return LowRank(factor, pivots)
 
 
-def sampled_factor(gram: Gram, rank: int, accuracy: float = 1e-14) -> LowRank:
+def scaled_root(matrix: Array) -> Array:
+    """R with RᵀR = matrix, from its lower triangle, accurate however the columns are scaled."""
+    sizes = np.sqrt(matrix.diagonal())
+    sizes[sizes == 0] = 1.0
+    return _factorise(matrix / sizes / sizes[:, None], 1e-14)[0].T * sizes
+
+
+def sampled_factor(
+    gram: Gram, rank: int, accuracy: float, among: Indices | None = None, draws: int = 1
+) -> LowRank:
     """At most `rank` columns; fewer if they leave only `accuracy` of the largest diagonal entry.
 
     Pivots are drawn, with a fixed seed, in proportion to what is left of the diagonal (Chen,
-    Epperly, Tropp and Webber, "Randomly pivoted Cholesky").
+    Epperly, Tropp and Webber, "Randomly pivoted Cholesky"). With several `draws` for each, those
+    that explain the most are kept. `among` picks a principal submatrix.
     """
-    rows, generator = np.arange(len(gram)), np.random.default_rng(0)
-    remainder = gram.diagonal.copy()
+    rows = np.arange(len(gram)) if among is None else among
+    remainder, generator = gram.diagonal[rows], np.random.default_rng(0)
     negligible = accuracy * remainder.max()
     columns, pivots = np.empty((min(rank, len(rows)), len(rows))), rows[:0]
     while len(pivots) < len(columns) and (open_rows := remainder > negligible).any():
         done, chances = columns[: len(pivots)], np.where(open_rows, remainder, 0)
-        count = min(_PIVOTS_AT_ONCE, len(columns) - len(done))
-        drawn = np.unique(generator.choice(len(rows), count, p=chances / chances.sum()))
-        strip = gram.block(drawn, rows)
+        at_once = _PIVOTS_AT_ONCE if draws == 1 else 2 + len(done) // 8
+        count = min(at_once, len(columns) - len(done))
+        drawn = np.unique(generator.choice(len(rows), draws * count, p=chances / chances.sum()))
+        strip = gram.block(rows[drawn], rows)
         strip -= product(done[:, drawn].T, done)
+        if len(drawn) > count:
+            best = np.argsort(-np.einsum("ij,ij->i", strip, strip) / remainder[drawn])[:count]
+            drawn, strip = drawn[best], strip[best]
         # A pivot far below the largest one left would magnify rounding in every later column.
         corner, kept = _factorise(strip[:, drawn], max(negligible, 1e-4 * remainder.max()))
         remainder[drawn] = strip[:, drawn].diagonal()
@@ -61,7 +73,7 @@ def sampled_factor(gram: Gram, rank: int, accuracy: float = 1e-14) -> LowRank:
             remainder -= np.einsum("ij,ij->j", new, new)
             pivots = np.concatenate([pivots, drawn[kept]])
             remainder[pivots] = 0
-    return LowRank(columns[: len(pivots)].T, pivots, np.maximum(remainder, 0))
+    return LowRank(columns[: len(pivots)].T, pivots)
 
 
 def _factorise(matrix: Array, negligible: float) -> tuple[Array, Indices]:

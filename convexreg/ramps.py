@@ -74,6 +74,10 @@ class Ramps:
         """The sum of two losses on the same rows."""
         return Ramps(*map(np.concatenate, zip(self.arrays, other.arrays, strict=True)))
 
+    def moved_down(self, rows: int) -> Ramps:
+        """The same loss, after that many other rows."""
+        return replace(self, row=self.row + rows)
+
     @property
     def arrays(self) -> tuple[Any, ...]:
         return self.row, self.sign, self.start, self.cap, self.softness

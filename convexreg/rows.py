@@ -101,11 +101,14 @@ class Rows:
         total = inner(self.shares, np.einsum("ij,ij->i", deviations, deviations))
         return 1 / total if total > 0 else 1.0
 
-    def centre_in_place(self, features: Array) -> Array:
-        """Subtract the weighted mean of each column, and return the means."""
+    def centre_in_place(self, features: Array, twice: bool) -> Array:
+        """Subtract the weighted mean of each column, and return the means.
+
+        Features far from zero need it twice, or they keep a mean of the size of their rounding.
+        """
         means = product(features.T, self.shares)
         features -= means
-        return means
+        return means + self.centre_in_place(features, twice=False) if twice else means
 
     def per_caller_row(self, values: Array) -> Array:
         """A value for each of the caller's rows, with zero for those that were dropped."""

@@ -121,8 +121,8 @@ def rewritten(path, old, new):
 
 
 def test_newer_foreign_and_inconsistent_files_are_refused(tmp_path):
-    with pytest.raises(ModelFileError, match=r"version 2.*Upgrade"):
-        cr.load(rewritten(tmp_path / "model", b'"version": 1', b'"version": 2'))
+    with pytest.raises(ModelFileError, match=r"version 3.*Upgrade"):
+        cr.load(rewritten(tmp_path / "model", b'"version": 1', b'"version": 3'))
     for old, new in [
         (b'"mape"', b'"os.system"'),
         (b'"C_"', b'"__class__"'),

@@ -15,7 +15,15 @@ from convexreg.kernels import Mixed
 from convexreg.models.svr import SVRPoint
 from convexreg.solvers import certify
 from convexreg.solvers.column_generation import generated_points
-from tests.common import KERNELS, LOSSES, assert_close, make_data, make_weights, optimal_value
+from tests.common import (
+    KERNELS,
+    LOSSES,
+    assert_close,
+    label,
+    make_data,
+    make_weights,
+    optimal_value,
+)
 
 X, Y = make_data(rows=60)
 NEW = make_data(seed=1)[0]
@@ -275,7 +283,7 @@ def peak_bytes(call):
         RMSPESVR(kernel="mixed", symmetry="even"),
         SVR(penalty="l1"),
     ],
-    ids=str,
+    ids=label,
 )
 def test_memory(model):
     X, y = make_data(rows=1500, columns=8)

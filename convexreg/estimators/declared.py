@@ -14,11 +14,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from convexreg.estimators.kernel_base import KernelParameter, KernelRegressor
 from convexreg.estimators.ladder import Ladder
+from convexreg.gram import FactoredGram
+from convexreg.kernels import Kernel
 from convexreg.linalg import Array
 from convexreg.models.declared import DeclaredModel
+from convexreg.nystrom import Landmarks, nystrom
 from convexreg.parameters import is_number
 from convexreg.rows import Rows
 from convexreg.solvers import CertificationError, solve
+from convexreg.solvers.cvxpy_adapter import check_room
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -39,6 +43,7 @@ class DeclaredRegressor(KernelRegressor):
     degree: int = 3
     coef0: float = 0.0
     symmetry: str | None = None
+    rank: int | None = None
     solver: str = "auto"
     tol: float = 1e-6
 
@@ -58,20 +63,31 @@ class DeclaredRegressor(KernelRegressor):
         return None
 
     def declare(self, rows: Rows) -> DeclaredModel:
-        kernel, frozen = self._kernel(rows), clone(self)
-        K = rows.shared("kernel matrix", kernel, lambda: kernel(rows.X, rows.points))
+        kernel, rank, frozen = self._kernel(rows), self._rank(), clone(self)
+        K, approximation = rows.shared(
+            "matrix", (kernel, rank), lambda: _matrix(rows, kernel, rank)
+        )
         data = [values.view() for values in (K, rows.y, rows.weights)]
         for values in data:  # they are shared by both problems, and by a search's candidates
             values.flags.writeable = False
-        return DeclaredModel(
-            rows, kernel, partial(frozen.declare_primal, *data), partial(frozen.declare_dual, *data)
-        )
+        builders = partial(frozen.declare_primal, *data), partial(frozen.declare_dual, *data)
+        return DeclaredModel(rows, kernel, *builders, approximation)
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         C = getattr(self, "C", None)
         return super().ladders(rows) | (
             {"C": Ladder(C, 4, reach=range(-6, 7))} if C and is_number(C) else {}
         )
+
+
+def _matrix(
+    rows: Rows, kernel: Kernel, rank: int | None
+) -> tuple[Array, tuple[Array, Landmarks] | None]:
+    check_room(len(rows.y) ** 2, "A declared model gets an n×n matrix at any rank; use fewer rows.")
+    if rank is None:
+        return kernel(rows.X, rows.points), None
+    approximation = nystrom(rows, kernel, rank)
+    return FactoredGram(approximation[0]).dense, approximation
 
 
 def check_duality(estimator: Any, *, trials: int = 5, random_state: int | None = 0) -> float:

@@ -39,6 +39,7 @@ class KernelRegressor(ConvexRegressor):
         degree: int,
         coef0: float,
         symmetry: str | None,
+        rank: int | None,
         solver: str,
         tol: float,
     ) -> None:
@@ -47,12 +48,18 @@ class KernelRegressor(ConvexRegressor):
         self.degree = degree
         self.coef0 = coef0
         self.symmetry = symmetry
+        self.rank = rank
         self.solver = solver
         self.tol = tol
 
     @property
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+    @property
+    def approximation_error_(self) -> float:
+        """The share of the kernel matrix's trace that `rank` leaves out; 0 for an exact fit."""
+        return self.certificate_.approximation_error
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -74,6 +81,9 @@ class KernelRegressor(ConvexRegressor):
 
     def _loss(self, rows: Rows) -> Loss:
         return as_loss(self.loss).for_spread(rows.bulk.spread)
+
+    def _rank(self) -> int | None:
+        return None if self.rank is None else integer("rank", self.rank, least=1)
 
     def _kernel(self, rows: Rows) -> kernels.Kernel:
         key = self.kernel, self.gamma, self.degree, self.coef0, self.symmetry

@@ -64,10 +64,11 @@ class PDISVR(ScaledSVR):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.constraints = constraints
         self.C = C
         self.epsilon = epsilon
@@ -139,10 +140,11 @@ class ReweightedLSSVR(ScaledSVR):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.constraints = constraints
         self.C = C
 

@@ -65,10 +65,11 @@ class MAPESVR(_RelativeSVR):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.constraints = constraints
         self.C = C
         self.epsilon = epsilon
@@ -101,9 +102,10 @@ class RMSPESVR(_RelativeSVR):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.constraints = constraints
         self.C = C

@@ -31,6 +31,9 @@ class SVR(ScaledSVR):
         As in `sklearn.svm.SVR`; `kernel` may also be "mixed" or a function k(X, Z).
     symmetry : {None, "even", "odd"}
         Makes f(x) − b even or odd in x.
+    rank : int, optional
+        Fit on an approximation of the kernel from this many rows, in time and memory that are
+        linear in the rows. `approximation_error_` is the share of the kernel that it leaves out.
     solver : str
         "auto", "native" or an installed cvxpy solver.
     tol : float
@@ -60,10 +63,11 @@ class SVR(ScaledSVR):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.constraints = constraints
         self.loss = loss
         self.C = C

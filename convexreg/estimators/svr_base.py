@@ -48,7 +48,7 @@ class ScaledSVR(KernelRegressor):
 
     def declare(self, rows: Rows) -> ScaledLossModel:
         build, build_space = _PENALTIES[one_of("penalty", self.penalty, _PENALTIES)]
-        loss, kernel = self._loss(rows), self._kernel(rows)
+        loss, kernel, rank = self._loss(rows), self._kernel(rows), self._rank()
         C = positive("C", self._default_C(rows) if self.C is None else self.C)
         epsilon = self._default_epsilon(rows) if self.epsilon is None else self.epsilon
         epsilon = non_negative("epsilon", epsilon)
@@ -57,13 +57,15 @@ class ScaledSVR(KernelRegressor):
                 raise ValueError("constraints need penalty='l2'.")
             joined, limits = rows.shared(
                 "space",
-                (kernel, stated),
-                lambda: constrained_space(rows, kernel, LinearConstraints.of(stated)),
+                (kernel, rank, stated),
+                lambda: constrained_space(rows, kernel, rank, LinearConstraints.of(stated)),
             )
             return ConstrainedSVRModel(
                 joined, loss, C, epsilon, rows.weights, self._row_scale(rows), limits=limits
             )
-        space = rows.shared("space", (kernel, self.penalty), lambda: build_space(rows, kernel))
+        space = rows.shared(
+            "space", (kernel, rank, self.penalty), lambda: build_space(rows, kernel, rank)
+        )
         return build(space, loss, C, epsilon, rows.weights, self._row_scale(rows))
 
     def _default_C(self, rows: Rows) -> float:
@@ -79,8 +81,11 @@ class ScaledSVR(KernelRegressor):
         model, point = cast(ScaledLossModel, solution.model), solution.point
         rows, expansion = model.space.rows, model.predictor(point)
         self.loss_, self.C_, self.epsilon_ = model.loss, model.C, model.epsilon
-        explicit = isinstance(model.space, FeatureSpace)
-        coefficients = model.pull(point.alpha) if explicit else point.w
+        if model.landmarks:
+            coefficients = np.bincount(model.landmarks.rows, expansion.coefficients[0])
+        else:
+            explicit = isinstance(model.space, FeatureSpace)
+            coefficients = model.pull(point.alpha) if explicit else point.w
         used = np.flatnonzero(coefficients[: len(rows.source)])  # the rest are constraints' points
         used = used[np.argsort(rows.source[used])]
         self.support_, self.dual_coef_ = rows.source[used], coefficients[None, used]
@@ -92,9 +97,10 @@ class ScaledSVR(KernelRegressor):
 
     def defaults_follow_data(self) -> bool:
         scaled_gamma = self.gamma == "scale" and self.kernel not in ("linear", "precomputed")
-        return (
+        scaled = (
             self.C is None or self.epsilon is None or (scaled_gamma and not callable(self.kernel))
         )
+        return scaled or self.rank is not None
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         C = Ladder(self._default_C(rows), 4, first=range(-1, 3), reach=range(-8, 11))

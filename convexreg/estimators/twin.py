@@ -13,7 +13,7 @@ from convexreg.estimators.ladder import Ladder
 from convexreg.linalg import Array
 from convexreg.losses import Huber, Loss, RampLoss, Squared, as_loss
 from convexreg.models.twin import TwinBasis, TwinModel
-from convexreg.models.twin_fit_loss import FitLossTwinModel, ridge_space
+from convexreg.models.twin_fit_loss import FitLossTwinModel
 from convexreg.parameters import is_number, non_negative, positive
 from convexreg.rows import Rows
 from convexreg.solvers import Solution
@@ -44,6 +44,9 @@ class TwinSVR(KernelRegressor):
         As in `sklearn.svm.SVR`; `kernel` may also be "mixed" or a function k(X, Z).
     symmetry : {None, "even", "odd"}
         Makes f(x) − b even or odd in x.
+    rank : int, optional
+        Fit on an approximation of the kernel from this many rows, in time and memory that are
+        linear in the rows. `approximation_error_` is the share of the kernel that it leaves out.
     solver : str
         "auto", "native" or an installed cvxpy solver.
     tol : float
@@ -71,10 +74,11 @@ class TwinSVR(KernelRegressor):
         degree: int = 3,
         coef0: float = 0.0,
         symmetry: str | None = None,
+        rank: int | None = None,
         solver: str = "auto",
         tol: float = 1e-6,
     ) -> None:
-        super().__init__(kernel, gamma, degree, coef0, symmetry, solver, tol)
+        super().__init__(kernel, gamma, degree, coef0, symmetry, rank, solver, tol)
         self.loss = loss
         self.C = C
         self.epsilon = epsilon
@@ -98,14 +102,13 @@ class TwinSVR(KernelRegressor):
             0.1 * rows.bulk.spread * loss.aims_at_centre if self.epsilon is None else self.epsilon
         )
         epsilon = lower_and_upper("epsilon", width, non_negative)
-        ridge, kernel = positive("ridge", self.ridge), self._kernel(rows)
-        basis = rows.shared("twin basis", kernel, lambda: TwinBasis.build(rows, kernel))
-        if (fit_loss := self._fit_loss(rows)) != Squared():
-            space = rows.shared(
-                "smoother", (kernel, ridge, "space"), lambda: ridge_space(basis, ridge)
-            )
-            return FitLossTwinModel(basis, space, ridge, fit_loss, loss, C, epsilon)
-        smoother = rows.shared("smoother", (kernel, ridge), lambda: basis.design.smoother(ridge))
+        ridge, kernel, rank = positive("ridge", self.ridge), self._kernel(rows), self._rank()
+        fit_loss = self._fit_loss(rows)
+        key = kernel, rank, 1.0 if fit_loss == Squared() else ridge**0.5
+        basis = rows.shared("twin basis", key, lambda: TwinBasis.build(rows, *key))
+        if fit_loss != Squared():
+            return FitLossTwinModel(basis, fit_loss, loss, C, epsilon)
+        smoother = rows.shared("smoother", (key, ridge), lambda: basis.design.smoother(ridge))
         return TwinModel(basis, smoother, loss, C, epsilon)
 
     def _fit_loss(self, rows: Rows) -> Loss:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Protocol, TypeV
 from numpy.typing import ArrayLike
 
 from convexreg.linalg import Array
+from convexreg.nystrom import Landmarks
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -71,6 +72,11 @@ class Model(ABC, Generic[Point]):
     def bound(self) -> str:
         """Where the dual value comes from: "recomputed", or "solver" if it is only a claim."""
         return "recomputed"
+
+    @property
+    def landmarks(self) -> Landmarks | None:
+        """The rows on which the kernel is approximated, if it is."""
+        return None
 
     def problems(self, form: str) -> list[cp.Problem]:
         """What a cvxpy solver must solve for this form, in the order in which `read` takes them."""

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 def constrained_space(
-    rows: Rows, kernel: Kernel, stated: LinearConstraints
+    rows: Rows, kernel: Kernel, rank: int | None, stated: LinearConstraints
 ) -> tuple[Space, LinearConstraints]:
     """The space on the rows and the points, and the constraints with lines of unit 1-norm."""
     if isinstance(kernel, Precomputed):
@@ -52,7 +52,7 @@ def constrained_space(
         rows.source,
         rows.position,
     )
-    space, sizes = hilbert_space(joined, kernel), np.abs(stated.matrix).sum(axis=1)
+    space, sizes = hilbert_space(joined, kernel, rank), np.abs(stated.matrix).sum(axis=1)
     sizes[sizes == 0] = 1.0
     scaled = replace(stated, matrix=stated.matrix / sizes[:, None], bound=stated.bound / sizes)
     _check_feasible(space.features[len(rows.y) :], scaled, rows)
@@ -97,8 +97,22 @@ class ConstrainedSVRModel(SVRModel):
 
     def ramps_with_walls(self, cap: float = np.inf) -> Ramps:
         """The loss's ramps, and then one for each constraint; a finite cap is an exact penalty."""
-        walls = Ramps.on_rows([Ramp(-1, 0.0, cap, 0.0)], np.ones(len(self.limits.bound)))
-        return self.ramps + replace(walls, row=walls.row + len(self.weights))
+        return self.ramps + self._walls(cap).moved_down(len(self.weights))
+
+    def _walls(self, cap: float) -> Ramps:
+        return Ramps.on_rows([Ramp(-1, 0.0, cap, 0.0)], np.ones(len(self.limits.bound)))
+
+    def with_walls(self, qp: RampQP, cap: float) -> RampQP:
+        """A problem on the features, with the constraints as further rows."""
+        count = len(self.weights)
+        lines = product(self.limits.matrix, self.space.features[count:])
+        return RampQP(
+            FactoredGram(np.vstack([qp.factor, lines])),
+            np.concatenate([qp.target, self.targets[count:]]),
+            qp.ramps + self._walls(cap).moved_down(len(qp.target)),
+            balanced=True,
+            bias=np.concatenate([qp.moved_by(1.0) * np.ones(len(qp.target)), self.bias[count:]]),
+        )
 
     def primal(self) -> cp.Problem:
         import cvxpy as cp
@@ -112,8 +126,9 @@ class ConstrainedSVRModel(SVRModel):
         )
 
     def ramp_qp(self, cap: float = np.inf) -> RampQP:
-        gram = FactoredGram(self._on_rows(self.space.features))
-        return RampQP(gram, self.targets, self.ramps_with_walls(cap), balanced=True, bias=self.bias)
+        count = len(self.weights)
+        gram = FactoredGram(self.space.features[:count])
+        return self.with_walls(RampQP(gram, self.targets[:count], self.ramps), cap)
 
     def read(self, solved: cp.Problem) -> SVRPoint:
         values = {name: variable.value for name, variable in solved.var_dict.items()}

@@ -18,6 +18,7 @@ from convexreg.expansion import Expansion
 from convexreg.kernels import Kernel
 from convexreg.linalg import Array
 from convexreg.models.base import Bounds, Model
+from convexreg.nystrom import Landmarks
 from convexreg.rows import Rows
 
 if TYPE_CHECKING:
@@ -45,6 +46,12 @@ class DeclaredModel(Model[DeclaredPoint]):
     kernel: Kernel
     build_primal: Callable[[], Any]
     build_dual: Callable[[], cp.Problem | None]
+    approximation: tuple[Array, Landmarks] | None = None
+    """The factor and the landmarks of K, if that stands in for the kernel matrix."""
+
+    @property
+    def landmarks(self) -> Landmarks | None:
+        return self.approximation[1] if self.approximation else None
 
     def _declared(self) -> Primal:
         import cvxpy as cp
@@ -114,9 +121,11 @@ class DeclaredModel(Model[DeclaredPoint]):
         problem, coefficients, intercept = self._judges[0]
         _evaluate(problem, point.primal)
         b = np.array(getattr(intercept, "value", intercept), dtype=float).reshape(1)
-        return Expansion(
-            self.kernel, self.rows.points, np.array([coefficients.value]), b, self.rows.columns
-        )
+        w = np.array([coefficients.value])
+        if self.approximation:
+            factor, landmarks = self.approximation
+            return landmarks.expansion(self.kernel, w @ factor, b, self.rows.columns)
+        return Expansion(self.kernel, self.rows.points, w, b, self.rows.columns)
 
     def constant_objective(self) -> float:
         """Unknown. This errs on the small side, whatever the objective's units."""

@@ -30,7 +30,8 @@ class LPSVRModel(ScaledLossModel):
         import cvxpy as cp
 
         w = cp.Variable(len(self.targets), name="w")
-        return self._primal(cp.norm1(w), self.space.gram.dense @ w)
+        values, definitions = self.space.gram.declare_times(w)
+        return self._primal(cp.norm1(w), values, *definitions)
 
     def dual(self) -> cp.Problem:
         import cvxpy as cp
@@ -39,8 +40,9 @@ class LPSVRModel(ScaledLossModel):
         # Naming β and Kβ puts the dense matrix in the problem once instead of four times.
         beta = cp.Variable(len(self.targets), name="beta")
         score = cp.Variable(len(self.targets), name="score")
-        definitions = [self.space.gram.dense @ beta == score, beta == pull]
-        constraints = [*definitions, score <= 1, score >= -1, cp.sum(beta) == 0, *box]
+        values, further = self.space.gram.declare_times(beta)
+        definitions = [values == score, beta == pull]
+        constraints = [*definitions, score <= 1, score >= -1, cp.sum(beta) == 0, *box, *further]
         return cp.Problem(cp.Maximize(self.targets @ beta - conjugate), constraints)
 
     def _read(self, solved: cp.Problem, alpha: Array) -> SVRPoint:

@@ -13,8 +13,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from convexreg.gram import Gram
-from convexreg.linalg import Array
+import numpy as np
+
+from convexreg.gram import FactoredGram, Gram
+from convexreg.linalg import Array, product
 from convexreg.ramps import Ramps
 
 if TYPE_CHECKING:
@@ -31,7 +33,22 @@ class RampQP:
     bias: Array | None = None
     """With a factor: how much of b each row sees, if not 1. The equality is then biasᵀβ = 0."""
     identity_rows: int = 0
-    """If not 0: the factor ends in this many rows of the identity, whose ramps are the penalty."""
+    """If not 0: this many rows of the identity follow the factor's. Their ramps are the penalty."""
+
+    @property
+    def factor(self) -> Array:
+        assert isinstance(self.gram, FactoredGram)
+        return self.gram.factor
+
+    def values(self, w: Array) -> Array:
+        """Fw."""
+        return np.concatenate([product(self.factor, w), w[: self.identity_rows]])
+
+    def forces(self, pull: Array) -> Array:
+        """Fᵀβ."""
+        forces = product(pull[: len(self.factor)], self.factor)
+        forces[: self.identity_rows] += pull[len(self.factor) :]
+        return forces
 
     def moved_by(self, shift: float) -> Array | float:
         """What a bias adds to the rows."""

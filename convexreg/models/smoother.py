@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from convexreg import memory
 from convexreg.gram import DenseGram, FactoredGram, Gram
 from convexreg.linalg import (
     Array,
@@ -54,6 +55,10 @@ class Design:
     @cached_property
     def svd(self) -> tuple[Array, Array, Array]:
         """The SVD of √S·Φ, which serves every ridge."""
+        rows, columns = self.features.shape
+        memory.require(
+            3 * rows * columns + 4 * min(rows, columns) ** 2, rows, "With this ridge, a fit"
+        )
         return compact_svd(np.sqrt(self.weights)[:, None] * self.features)
 
     def balanced(self, forces: Array) -> Array:

@@ -6,22 +6,30 @@ With explicit features f = Φw + b. Otherwise f = Kw + b, and w holds a coeffici
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
+from convexreg import memory
 from convexreg.expansion import Expansion
-from convexreg.gram import DenseGram, FactoredGram, Gram, KernelGram
-from convexreg.kernels import Custom, Kernel, Linear, Precomputed, Symmetrised
+from convexreg.gram import (
+    SINGLE_ROUNDING,
+    DenseGram,
+    FactoredGram,
+    Gram,
+    KernelGram,
+    check_symmetric,
+)
+from convexreg.kernels import RBF, Custom, Kernel, Precomputed, Symmetrised
 from convexreg.linalg import Array, add_to_diagonal, cholesky, inner, mirror_lower, product
 from convexreg.low_rank import LowRank, whole_factor
+from convexreg.nystrom import Landmarks, explicit_features
 from convexreg.rows import Rows
 
 # Up to here the whole matrix is at most a few megabytes, and quicker to keep than to recompute.
 _MOST_STORED_ROWS = 700
-# A kernel computed in single precision is off by about this share of its largest entry.
-_ROUNDING = 2e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +37,8 @@ class Space(ABC):
     rows: Rows
     kernel: Kernel
     gram: Gram
+    landmarks: Landmarks | None = field(default=None, kw_only=True)
+    """If given, the Gram matrix is their approximation of the kernel's."""
 
     @property
     def is_narrow(self) -> bool:
@@ -65,7 +75,7 @@ class Space(ABC):
 
 @dataclass(frozen=True, eq=False)
 class FeatureSpace(Space):
-    """The linear kernel. The features are centred, which the free bias makes harmless."""
+    """The linear kernel, or a `rank`. The free bias lets the features be centred."""
 
     gram: FactoredGram
     means: Array
@@ -89,6 +99,8 @@ class FeatureSpace(Space):
 
     def expansion(self, w: Array, b: float) -> Expansion:
         intercept = np.array([b + self.rows.mean_y - inner(w, self.means)])
+        if self.landmarks:
+            return self.landmarks.expansion(self.kernel, w[None], intercept, self.rows.columns)
         return Expansion(self.kernel, w[None], np.ones((1, 1)), intercept, self.rows.columns)
 
 
@@ -122,22 +134,27 @@ class CoefficientSpace(Space):
 
     def expansion(self, w: Array, b: float) -> Expansion:
         intercept = np.array([b + self.rows.mean_y])
+        if self.landmarks:
+            weights = product(w, cast(FactoredGram, self.gram).factor)[None]
+            return self.landmarks.expansion(self.kernel, weights, intercept, self.rows.columns)
         return Expansion(self.kernel, self.rows.points, w[None], intercept, self.rows.columns)
 
 
-def hilbert_space(rows: Rows, kernel: Kernel) -> Space:
+def hilbert_space(rows: Rows, kernel: Kernel, rank: int | None) -> Space:
     """The space for the l2 penalty, which is convex only for a semidefinite kernel."""
-    if isinstance(kernel, Linear):
-        features = rows.X.copy()
-        means = rows.centre_in_place(features) + rows.centre_in_place(features)
-        return FeatureSpace(rows, kernel, FactoredGram(features), means)
-    space = coefficient_space(rows, kernel)
+    if explicit := explicit_features(rows, kernel, rank):
+        features, landmarks = explicit
+        means = rows.centre_in_place(features, twice=not isinstance(kernel, RBF))
+        return FeatureSpace(rows, kernel, FactoredGram(features), means, landmarks=landmarks)
+    space = coefficient_space(rows, kernel, None)
     if not kernel.is_semidefinite:
         # A stored matrix of our own is tested in place, and restored from its other triangle.
         own = isinstance(space.gram, DenseGram) and space.gram.matrix is not rows.X
         matrix = space.gram.dense if own else space.gram.block(np.arange(len(space.gram)))
         diagonal = matrix.diagonal().copy()
-        add_to_diagonal(matrix, _ROUNDING * len(matrix) ** 0.5 * np.abs(diagonal).max() + 1e-300)
+        add_to_diagonal(
+            matrix, SINGLE_ROUNDING * len(matrix) ** 0.5 * np.abs(diagonal).max() + 1e-300
+        )
         try:
             cholesky(matrix)
         except np.linalg.LinAlgError:
@@ -149,24 +166,19 @@ def hilbert_space(rows: Rows, kernel: Kernel) -> Space:
     return space
 
 
-def coefficient_space(rows: Rows, kernel: Kernel) -> CoefficientSpace:
+def coefficient_space(rows: Rows, kernel: Kernel, rank: int | None) -> CoefficientSpace:
+    count = len(rows.y)
+    if (rank or count > _MOST_STORED_ROWS) and (explicit := explicit_features(rows, kernel, rank)):
+        return CoefficientSpace(rows, kernel, FactoredGram(explicit[0]), landmarks=explicit[1])
     base = kernel.base if isinstance(kernel, Symmetrised) else kernel
     given = isinstance(base, Precomputed | Custom)
-    if not given and len(rows.y) > _MOST_STORED_ROWS:
-        return CoefficientSpace(rows, kernel, KernelGram(kernel, rows.X))
-    whole = isinstance(kernel, Precomputed) and len(rows.y) == rows.columns
-    matrix = rows.X if whole else kernel(rows.X, rows.points)
+    if not given and count > _MOST_STORED_ROWS:
+        return CoefficientSpace(rows, kernel, KernelGram(kernel, rows.X, rows.points))
+    if isinstance(kernel, Precomputed) and count == rows.columns:
+        matrix = rows.X
+    else:
+        memory.require(count**2, count)
+        matrix = kernel(rows.X, rows.points)
     if given:
-        _check_symmetric(matrix)
+        check_symmetric(matrix)
     return CoefficientSpace(rows, kernel, DenseGram(matrix))
-
-
-def _check_symmetric(matrix: Array) -> None:
-    allowance = 10 * _ROUNDING * max(matrix.max(), -matrix.min())
-    for first in range(0, len(matrix), 128):
-        strip = slice(first, first + 128)
-        if np.abs(matrix[strip] - matrix[:, strip].T).max() > allowance:
-            raise ValueError(
-                "The kernel matrix is not symmetric: k(x, z) must equal k(z, x), and with "
-                "`symmetry` also k(−x, −z)."
-            )

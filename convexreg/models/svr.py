@@ -18,11 +18,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from convexreg.expansion import Expansion
+from convexreg.gram import FactoredGram
 from convexreg.linalg import Array, inner
 from convexreg.losses import Loss
 from convexreg.models.base import Bounds, Model
 from convexreg.models.ramp_qp import RampQP
 from convexreg.models.spaces import CoefficientSpace, Space
+from convexreg.nystrom import Landmarks
 from convexreg.ramps import Ramps
 
 if TYPE_CHECKING:
@@ -68,14 +70,20 @@ class ScaledLossModel(Model[SVRPoint]):
     def targets(self) -> Array:
         return self.space.rows.centred_y / self.unit
 
-    def _primal(self, penalty: cp.Expression, values: cp.Expression) -> cp.Problem:
+    @property
+    def landmarks(self) -> Landmarks | None:
+        return self.space.landmarks
+
+    def _primal(
+        self, penalty: cp.Expression, values: cp.Expression, *given: cp.Constraint
+    ) -> cp.Problem:
         """The last constraint's multipliers are α."""
         import cvxpy as cp
 
         r = cp.Variable(len(self.targets), name=f"r{self.suffix}")
         loss, within_slack = self.ramps.declare_primal(r, f"slack{self.suffix}")
         definition = r == self.targets - values - cp.Variable(name=f"b{self.suffix}")
-        return cp.Problem(cp.Minimize(penalty + loss), [definition, within_slack])
+        return cp.Problem(cp.Minimize(penalty + loss), [*given, definition, within_slack])
 
     @abstractmethod
     def _read(self, solved: cp.Problem, alpha: Array) -> SVRPoint: ...
@@ -113,8 +121,8 @@ class ScaledLossModel(Model[SVRPoint]):
 
     @property
     def size(self) -> int:
-        dense = isinstance(self.space, CoefficientSpace)
-        return len(self.targets) ** 2 if dense else 10 * self.space.features.size
+        gram = self.space.gram
+        return 10 * gram.factor.size if isinstance(gram, FactoredGram) else len(self.targets) ** 2
 
     def standardised(self) -> tuple[Self, Callable[[SVRPoint], SVRPoint]]:
         standard = replace(self, unit=self.space.rows.spread)
@@ -174,6 +182,6 @@ class SVRModel(ScaledLossModel):
     @property
     def stack_key(self) -> Hashable:
         """Least-squares models that differ only in C."""
-        if self.compliance is None or not isinstance(self.space, CoefficientSpace):
+        if self.compliance is None:
             return self
         return self.space, id(self.weights), id(self.scale), self.unit

@@ -22,14 +22,23 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from convexreg import memory
 from convexreg.expansion import Expansion
 from convexreg.kernels import RBF, Kernel, Linear
-from convexreg.linalg import Array, product
+from convexreg.linalg import (
+    Array,
+    add_to_diagonal,
+    cholesky,
+    multiply_by_triangle,
+    product,
+    weighted_square,
+)
 from convexreg.losses import Loss
 from convexreg.models.base import Bounds, Model
 from convexreg.models.smoother import Design, Smoother
 from convexreg.models.twin_side import Side, SidePoint
-from convexreg.ramps import Ramp, Ramps
+from convexreg.nystrom import Landmarks, explicit_features
+from convexreg.ramps import HARD, Ramp, Ramps
 from convexreg.rows import Rows
 
 if TYPE_CHECKING:
@@ -39,6 +48,8 @@ SIDES = ("lower", "upper")
 SIGNS = (-1, 1)
 # Beyond this many rows a fit outweighs the overhead that stacking saves.
 _MOST_STACKED_ROWS = 1000
+# The features, G, and the part of G that Newton's method inverts.
+_GRAMS = 2.5
 
 
 class TwinPoint(NamedTuple):
@@ -54,26 +65,42 @@ class TwinBasis:
     kernel: Kernel
     design: Design
     feature_means: Array
+    landmarks: Landmarks | None
+    unit: float
+    """What the features were divided by."""
 
     @classmethod
-    def build(cls, rows: Rows, kernel: Kernel) -> TwinBasis:
-        linear = isinstance(kernel, Linear)
-        features = rows.X.copy() if linear else kernel(rows.X, rows.points)
-        if not linear and (rows.weights != 1).any():
-            features *= np.sqrt(rows.weights)
-        means = rows.centre_in_place(features)
-        if not isinstance(kernel, RBF):
-            # Features far from zero keep a mean of the size of their rounding.
-            means += rows.centre_in_place(features)
-        return cls(rows, kernel, Design(features, rows.centred_y, rows.weights), means)
+    def build(cls, rows: Rows, kernel: Kernel, rank: int | None, unit: float = 1.0) -> TwinBasis:
+        features, landmarks = explicit_features(rows, kernel, rank) or (_dense(rows, kernel), None)
+        if landmarks:
+            # With K = LLᵀ and RRᵀ = LᵀSL, the k features L·R give the same problem as K·√S.
+            root = weighted_square(features, rows.weights, np.zeros(features.shape[1]))
+            add_to_diagonal(root, 1e-14 * root.diagonal() + HARD)
+            features = multiply_by_triangle(features, cholesky(root), lower=True)
+            landmarks = replace(landmarks, lift=product(landmarks.lift, root))
+        if unit != 1:
+            features /= unit
+        means = rows.centre_in_place(features, twice=not isinstance(kernel, RBF))
+        design = Design(features, rows.centred_y, rows.weights)
+        return cls(rows, kernel, design, means, landmarks, unit)
 
     def expansion(self, w: Array, b: Array) -> Expansion:
         rows = self.rows
-        intercepts = b + rows.mean_y - product(w, self.feature_means)
+        intercepts, w = b + rows.mean_y - product(w, self.feature_means), w / self.unit
+        if self.landmarks:
+            return self.landmarks.expansion(self.kernel, w, intercepts, rows.columns)
         if isinstance(self.kernel, Linear):
             return Expansion(self.kernel, w, np.eye(len(w)), intercepts, rows.columns)
         coefficients = w * np.sqrt(rows.weights)
         return Expansion(self.kernel, rows.points, coefficients, intercepts, rows.columns)
+
+
+def _dense(rows: Rows, kernel: Kernel) -> Array:
+    memory.require(_GRAMS * len(rows.y) ** 2, len(rows.y))
+    features = kernel(rows.X, rows.points)
+    if (rows.weights != 1).any():
+        features *= np.sqrt(rows.weights)
+    return features
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +165,10 @@ class TwinModel(Model[TwinPoint]):
 
     def constant_objective(self) -> float:
         return sum(side.constant_objective() for side in self.sides)
+
+    @property
+    def landmarks(self) -> Landmarks | None:
+        return self.basis.landmarks
 
     @property
     def size(self) -> int:

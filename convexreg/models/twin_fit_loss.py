@@ -23,6 +23,7 @@ from convexreg.models.base import Bounds, Model
 from convexreg.models.spaces import FeatureSpace
 from convexreg.models.svr import SVRModel, SVRPoint
 from convexreg.models.twin import SIDES, SIGNS, TwinBasis
+from convexreg.nystrom import Landmarks
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -30,26 +31,21 @@ if TYPE_CHECKING:
 Pair = list[SVRPoint]
 
 
-def ridge_space(basis: TwinBasis, ridge: float) -> FeatureSpace:
-    root = ridge**0.5
-    return FeatureSpace(
-        basis.rows,
-        basis.kernel,
-        FactoredGram(basis.design.features / root),
-        basis.feature_means / root,
-    )
-
-
 @dataclass(frozen=True, eq=False)
 class FitLossTwinModel(Model[Pair]):
     basis: TwinBasis
-    space: FeatureSpace
-    ridge: float
+    """In units of √ridge."""
     fit_loss: Loss
     loss: Loss
     C: tuple[float, float]
     epsilon: tuple[float, float]
     unit: float = 1.0
+
+    @cached_property
+    def space(self) -> FeatureSpace:
+        basis = self.basis
+        gram = FactoredGram(basis.design.features)
+        return FeatureSpace(basis.rows, basis.kernel, gram, basis.feature_means)
 
     @cached_property
     def sides(self) -> list[SVRModel]:
@@ -95,10 +91,14 @@ class FitLossTwinModel(Model[Pair]):
         w, b = (
             self.unit * np.array(values) for values in ([p.w for p in point], [p.b for p in point])
         )
-        return self.basis.expansion(w / self.ridge**0.5, b + np.multiply(SIGNS, self.epsilon))
+        return self.basis.expansion(w, b + np.multiply(SIGNS, self.epsilon))
 
     def constant_objective(self) -> float:
         return sum(side.constant_objective() for side in self.sides)
+
+    @property
+    def landmarks(self) -> Landmarks | None:
+        return self.basis.landmarks
 
     @property
     def size(self) -> int:

@@ -91,6 +91,10 @@ class Side:
         dual -= (product(force, design.features) ** 2).sum(axis=-1) / (2 * ridge)
         return primal, dual - self.ramps.conjugate(alpha)
 
+    def whole_loss(self) -> Ramps:
+        """The ramps, followed by those of the fit term."""
+        return self.ramps + Ramps.on_rows(Squared().ramps(), self.smoother.design.weights)
+
     def constant_objective(self) -> float:
-        whole = Ramps.on_rows(Squared().ramps(), self.smoother.design.weights) + self.ramps
+        whole = self.whole_loss()
         return whole.value(self.targets - whole.best_shift(self.targets))

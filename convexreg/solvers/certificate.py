@@ -26,6 +26,8 @@ class Certificate:
     seconds: float
     bound: str = "recomputed"
     """Or "solver" for a declared model without a dual: `dual` is then the solver's own claim."""
+    approximation_error: float = 0.0
+    """With `rank`, the share of the kernel's trace that the certified problem leaves out."""
 
     @property
     def error(self) -> float:
@@ -61,6 +63,7 @@ def judge(
     else:
         gap = math.inf
     optimal = gap <= tol and violation <= tol
+    left_out = model.landmarks.error if model.landmarks else 0.0
     return Certificate(
-        primal, dual, gap, violation, optimal, solver, iterations, seconds, model.bound
+        primal, dual, gap, violation, optimal, solver, iterations, seconds, model.bound, left_out
     )

@@ -7,22 +7,77 @@ price all the others, and bring in those for which |Kβ| exceeds 1.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
+from convexreg import memory
 from convexreg.gram import FactoredGram
-from convexreg.linalg import Array, Indices
+from convexreg.linalg import Array, Indices, product
 from convexreg.losses import Absolute
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.ramp_qp import RampQP
 from convexreg.models.svr import SVRPoint
-from convexreg.ramps import Ramps
+from convexreg.ramps import HARD, Ramps
 from convexreg.solvers.interior import interior_point
+from convexreg.solvers.iterate import Iterate
+from convexreg.solvers.tall import ROUGH_GAP, tall_points
 
 _ROUNDS = 60
 _FRESH = 40
 _ROUGHEST = 0.03
+
+
+class _Lasso(NamedTuple):
+    """minimise ‖w‖₁ + ramps(target − Aw − bias·b).
+
+    A is the problem's Gram matrix or, given a `mixing` L, its factor times Lᵀ.
+    """
+
+    qp: RampQP
+    mixing: Array | None = None
+
+    @property
+    def width(self) -> int:
+        return len(self.qp.target if self.mixing is None else self.mixing)
+
+    def prices(self, alpha: Array) -> Array:
+        """|Aᵀβ|."""
+        qp = self.qp
+        pull = qp.ramps.pull(alpha, len(qp.target))
+        return np.abs(
+            qp.gram.times(pull) if self.mixing is None else product(self.mixing, qp.forces(pull))
+        )
+
+    def solve_on(self, columns: Indices, tol: float) -> Iterate:
+        """With the other coefficients at 0. |wⱼ| is the absolute loss on a further row."""
+        qp, rows, count = self.qp, len(self.qp.target), len(columns)
+        memory.require((rows + count) * count, self.width)
+        padded = np.append(columns, 0)
+        if self.mixing is None:
+            design = qp.gram.block(np.arange(rows), padded)
+        else:
+            design = product(qp.factor, self.mixing[padded].T)
+        design[:, count] = qp.moved_by(1.0)
+        ramps = qp.ramps + Ramps.on_rows(Absolute().ramps(), np.ones(count)).moved_down(rows)
+        whole = RampQP(
+            FactoredGram(design), np.pad(qp.target, (0, count)), ramps, identity_rows=count
+        )
+        found, w = interior_point(whole, tol), np.zeros(self.width)
+        w[columns] = found.w[:count]
+        return found._replace(alpha=found.alpha[: len(qp.ramps)], w=w, shift=found.w[count])
+
+    def needed(self, w: Array, columns: Indices) -> Indices:
+        """Of far more columns than A's rank, a few that give the same Aw and the same ‖w‖₁."""
+        if self.mixing is None or len(columns) <= 1.5 * self.mixing.shape[1] + 2 * _FRESH:
+            return columns
+        signed = np.column_stack(
+            [self.mixing[columns] * np.sign(w[columns])[:, None], np.ones(len(columns))]
+        )
+        signed /= np.abs(signed).max(axis=0) + HARD
+        amounts, _ = nnls(signed.T, np.abs(w[columns]) @ signed, maxiter=50 * len(columns))
+        return columns[amounts > 0]
 
 
 def generated_points(
@@ -30,48 +85,75 @@ def generated_points(
 ) -> Iterator[tuple[SVRPoint, int]]:
     """Ever more accurate points, starting from the given columns and a spread of others."""
     standard, restore = model.standardised()
-    rows = len(model.targets)
+    gram = model.space.gram
     if model.constant_objective() == 0:
         yield model.from_multipliers(np.zeros(len(model.ramps))), 0
+    mixing = gram.factor if isinstance(gram, FactoredGram) else None
+    lasso = _Lasso(RampQP(gram, standard.targets, standard.ramps), mixing)
+    for found in _generate(lasso, tol / 100, tol / 100, columns):
+        yield restore(standard.with_best_bias(found.w, found.alpha)), found.iterations
+
+
+def condensed_points(
+    model: LPSVRModel, factor: Array, tol: float, columns: Indices
+) -> Iterator[tuple[SVRPoint, int]]:
+    """The same for K = LLᵀ with a tall L: each condensed problem is on the weights Lᵀw."""
+    standard, restore = model.standardised()
+    w = np.zeros(len(factor))
+
+    def solve(qp: RampQP, gap: float) -> Iterate:
+        nonlocal w, columns
+        lasso, overprice = _Lasso(qp, factor), 0.3 if gap >= ROUGH_GAP else gap
+        found = next(_generate(lasso, gap, overprice, columns))
+        w, used = found.w, np.flatnonzero(found.w)
+        columns = lasso.needed(w, used)
+        return found._replace(w=product(w[used], factor[used]), penalty=np.abs(w).sum())
+
+    for found in tall_points(factor, standard.targets, standard.ramps, solve, tol / 10):
+        yield restore(SVRPoint(w, found.shift, found.alpha)), found.iterations
+
+
+def _generate(
+    lasso: _Lasso, finest: float, overprice: float, columns: Indices
+) -> Iterator[Iterate]:
+    """Points with that gap on their own columns, and no other price more than that above 1."""
+    count = lasso.width
     # Rounds save nothing if they will end with a good part of all columns.
-    whole = rows <= max(5 * _FRESH, 8 * len(columns))
+    whole = count <= max(5 * _FRESH, 8 * len(columns) * (lasso.mixing is None))
+    # The linear term of a condensed problem is trustworthy only once that is solved accurately.
+    accuracy = finest if whole or lasso.qp.balanced else _ROUGHEST
     columns = np.union1d(
-        columns, np.linspace(0, rows - 1, rows if whole else _FRESH).astype(np.intp)
+        columns, np.linspace(0, count - 1, count if whole else _FRESH).astype(np.intp)
     )
-    accuracy, finest, iterations = tol / 100 if whole else _ROUGHEST, tol / 100, 0
-    dropped = np.zeros(rows, bool)
+    iterations, refinements = 0, 1
+    dropped = np.zeros(count, bool)
     for _ in range(_ROUNDS):
-        w, alpha, steps = _restricted(standard, columns, accuracy)
-        iterations += steps
-        price = np.abs(model.space.gram.times(standard.pull(alpha)))
+        found = lasso.solve_on(columns, accuracy)
+        found = found._replace(iterations=(iterations := iterations + found.iterations))
+        price = lasso.prices(found.alpha)
         # A column may leave once. Were it free to come and go, the rounds could cycle.
-        idle = columns[(price[columns] < 0.7) & ~dropped[columns]]
+        sizes = np.abs(found.w[columns])
+        idle = columns[(sizes < 0.1 * (1 - price[columns]) * sizes.mean()) & ~dropped[columns]]
         dropped[idle], price[columns] = True, 0
         excess = price.max() - 1
-        if excess <= finest and accuracy <= finest:
-            yield restore(standard.with_best_bias(w, alpha)), iterations
-            if finest < 1e-3 * tol:
+        if excess <= overprice and accuracy <= finest:
+            yield found
+            if not refinements:
                 return
-            finest /= 1000
+            finest, overprice, refinements = finest / 1000, overprice / 1000, 0
         # An accurate answer is wasted while better columns are still outside.
-        accuracy = max(finest, min(accuracy / 1.5, 0.01 * max(excess, 0) ** 2))
-        keenest = np.argsort(-price)[: _FRESH + len(columns) // 2]
-        entering = keenest[price[keenest] > (1 if excess > 0.1 else 0.95)]
-        columns = np.union1d(np.setdiff1d(columns, idle) if excess > 0.05 else columns, entering)
-    yield restore(standard.with_best_bias(w, alpha)), iterations
+        wanted = 0.01 * excess**2 if excess > overprice else 0.0
+        accuracy = max(finest, min(accuracy / 1.5, wanted))
+        columns = lasso.needed(found.w, np.setdiff1d(columns, idle))
+        columns = np.union1d(columns, _entering(price, _FRESH + len(columns) // 2))
+    yield found
 
 
-def _restricted(model: LPSVRModel, columns: Indices, tol: float) -> tuple[Array, Array, int]:
-    """Solve on some columns. |wⱼ| is the absolute loss on a further row, of target 0."""
-    rows, count = len(model.targets), len(columns)
-    design = np.zeros((rows + count, count + 1))
-    design[:rows, :count] = model.space.gram.block(np.arange(rows), columns)
-    design[:rows, count] = 1
-    design[rows:, :count] = np.eye(count)
-    penalty = Ramps.on_rows(Absolute().ramps(), np.ones(count))
-    ramps = model.ramps + replace(penalty, row=penalty.row + rows)
-    target = np.concatenate([model.targets, np.zeros(count)])
-    found = interior_point(RampQP(FactoredGram(design), target, ramps, identity_rows=count), tol)
-    w = np.zeros(rows)
-    w[columns] = found.w[:count]
-    return w, found.alpha[: len(model.ramps)], found.iterations
+def _entering(price: Array, count: int) -> Indices:
+    """Overpriced columns. The dearest are much alike, so the ranks taken thin out gradually."""
+    dear = np.flatnonzero(price > 1)
+    if len(dear) <= count:
+        dear = np.flatnonzero(price > 0.95)
+        return dear[np.argsort(-price[dear])[: min(count, _FRESH // 2 + 2 * (price > 1).sum())]]
+    ranks = np.arange(count) + (len(dear) - count) * np.linspace(0, 1, count) ** 3
+    return dear[np.argsort(-price[dear])[ranks.astype(np.intp)]]

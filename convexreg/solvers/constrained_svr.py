@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from convexreg.linalg import inner, product
 from convexreg.models.constrained_svr import ConstrainedSVRModel
+from convexreg.models.ramp_qp import RampQP
 from convexreg.models.svr import SVRPoint
 from convexreg.solvers.interior import interior_point
+from convexreg.solvers.iterate import Iterate
+from convexreg.solvers.tall import is_tall, tall_points
 
 
 def constrained_points(
@@ -25,8 +30,23 @@ def constrained_points(
     reach = np.abs(model.targets).max() + model.space.rows.spread / model.unit
     force = model.ramps.slopes(np.full(len(model.ramps), reach)).sum() + rows * reach
     for factor in (1e-2, 0.3, 1e1, 1e3, 1e5, 1e8):
-        found = interior_point(model.ramp_qp(cap=factor * force), tol / 1000)
-        iterations += found.iterations
-        point = SVRPoint(model.space.from_features(found.w), found.shift, found.alpha)
-        yield model.sparser(point), iterations
-        yield point, iterations
+        for found in _penalised(model, factor * force, tol / 1000):
+            iterations += found.iterations
+            alpha = np.concatenate([found.alpha, found.extra_alpha])
+            point = SVRPoint(model.space.from_features(found.w), found.shift, alpha)
+            yield model.sparser(point), iterations
+            yield point, iterations
+
+
+def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> list[Iterate]:
+    def solve(qp: RampQP, tol: float) -> Iterate:
+        whole = model.with_walls(qp, price)
+        found = interior_point(whole, tol)
+        residual = whole.target - product(whole.factor, found.w) - whole.moved_by(found.shift)
+        penalty = inner(found.w, found.w) / 2 + whole.ramps.terms(residual)[len(qp.ramps) :].sum()
+        return found._replace(penalty=penalty, extra_alpha=found.alpha[len(qp.ramps) :])
+
+    rows = len(model.weights)
+    features, targets = model.space.features[:rows], model.targets[:rows]
+    points = tall_points(features, targets, model.ramps, solve, tol) if is_tall(features) else ()
+    return list(islice(points, 1)) or [interior_point(model.ramp_qp(price), tol)]

@@ -21,8 +21,7 @@ from convexreg.linalg import (
     cholesky,
     cholesky_solve,
     inner,
-    outer_square,
-    product,
+    weighted_square,
 )
 from convexreg.models.ramp_qp import RampQP
 from convexreg.ramps import HARD
@@ -82,7 +81,7 @@ def _objectives(
 ) -> tuple[float, float]:
     pull = qp.ramps.pull(alpha, len(fitted))
     if isinstance(qp.gram, FactoredGram):
-        implied = product(qp.gram.factor.T, pull)
+        implied = qp.forces(pull)
         penalty, curvature = inner(w, w), inner(implied, implied)
         if qp.identity_rows:
             # Fᵀβ = 0 is met only in the limit. This is what missing it might cost the dual.
@@ -95,7 +94,7 @@ def _objectives(
 
 
 def _fitted(qp: RampQP, w: Array) -> Array:
-    return product(qp.gram.factor, w) if isinstance(qp.gram, FactoredGram) else qp.gram.times(w)
+    return qp.values(w) if isinstance(qp.gram, FactoredGram) else qp.gram.times(w)
 
 
 def _starting_state(qp: RampQP) -> State:
@@ -104,7 +103,7 @@ def _starting_state(qp: RampQP) -> State:
     alpha = np.minimum(ramps.cap / 2, spread / np.maximum(ramps.softness, HARD))
     room = np.concatenate([alpha, (ramps.cap - alpha)[np.isfinite(ramps.cap)]])
     if isinstance(qp.gram, FactoredGram):
-        w = np.zeros(qp.gram.factor.shape[1])
+        w = np.zeros(qp.factor.shape[1])
     else:
         w = ramps.pull(alpha, len(qp.target))
     # Equal products room·price start on the central path whatever the rows' weights.
@@ -152,7 +151,7 @@ class _Newton:
         compliance = np.bincount(ramps.row, 1 / curvature, rows) + HARD  # some rows have no ramps
         pull = ramps.pull(alpha, rows)
         if isinstance(qp.gram, FactoredGram):
-            respond = _factored_response(qp, qp.gram.factor, compliance, pull, state.w)
+            respond = _factored_response(qp, compliance, pull, state.w)
         else:
             respond = _dense_response(qp.gram, compliance, pull, state.w, qp.balanced)
         return cls(qp, state, capped, imbalance, curvature, respond)
@@ -193,28 +192,21 @@ def _dense_response(
     return respond
 
 
-def _factored_response(
-    qp: RampQP, factor: Array, compliance: Array, pull: Array, w: Array
-) -> Response:
+def _factored_response(qp: RampQP, compliance: Array, pull: Array, w: Array) -> Response:
     # (I + FᵀWF)·Δw = Fᵀ(c + β) − w. Centring F with the weights W eliminates the bias stably.
     balanced, ridge = qp.balanced, float(not qp.identity_rows)
-    full = len(factor) - qp.identity_rows
-    bias = qp.moved_by(1.0) * np.ones(len(factor))
+    full, bias = len(qp.factor), qp.moved_by(1.0) * np.ones(len(pull))
     stiffness = inner(compliance, bias * bias)
-    means = product(compliance * bias, factor) / stiffness if balanced else np.zeros(len(w))
-    scaled = factor[:full] - (means if qp.bias is None else np.outer(bias, means))
-    scaled *= np.sqrt(compliance[:full])[:, None]
-    matrix = outer_square(scaled.T)
+    means = qp.forces(compliance * bias) / stiffness if balanced else np.zeros(len(w))
+    matrix = weighted_square(qp.factor, compliance[:full], means, qp.bias)
     add_to_diagonal(matrix[: qp.identity_rows, : qp.identity_rows], compliance[full:])
     add_to_diagonal(matrix, ridge + 1e-14 * matrix.diagonal())
     triangle = cholesky(matrix)
 
     def respond(c: Array) -> tuple[Array, float, Array]:
         load = c + pull
-        change = cholesky_solve(
-            triangle, product(factor.T, load) - means * inner(bias, load) - ridge * w
-        )
+        change = cholesky_solve(triangle, qp.forces(load) - means * inner(bias, load) - ridge * w)
         shift = inner(bias, load) / stiffness - inner(means, change) if balanced else 0.0
-        return change, shift, product(factor, change) + shift * bias
+        return change, shift, qp.values(change) + shift * bias
 
     return respond

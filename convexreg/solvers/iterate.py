@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from convexreg.linalg import Array
 
 
@@ -17,3 +19,7 @@ class Iterate(NamedTuple):
     """Primal weights, if the solver has them more accurately than β would give them."""
     shift: float = 0.0
     """The bias that goes with w."""
+    penalty: float = 0.0
+    """What w and the bias cost apart from the ramps."""
+    extra_alpha: Array = np.zeros(0)
+    """The multipliers of any rows that the solver added to the problem."""

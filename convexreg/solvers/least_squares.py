@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_solve, outer_square, product
+from convexreg.linalg import (
+    Array,
+    add_to_diagonal,
+    cholesky,
+    cholesky_solve,
+    product,
+    weighted_square,
+)
 from convexreg.models import Bounds
 from convexreg.models.svr import SVRModel, SVRPoint
 from convexreg.solvers.bordered import Bordered, pulls_along_path
@@ -24,29 +31,49 @@ def least_squares_points(model: SVRModel, compliance: Array) -> Points:
         yield from (_ridge if model.space.is_narrow else _bordered)(model, compliance)
 
 
+class _NormalEquations(NamedTuple):
+    """Ridge regression on explicit features, for any multiple of one compliance."""
+
+    model: SVRModel
+    compliance: Array
+    means: Array
+    square: Array
+    right: Array
+
+    @classmethod
+    def of(cls, model: SVRModel, compliance: Array) -> _NormalEquations:
+        features, weights = model.space.features, 1 / compliance
+        means = product(weights / weights.sum(), features)
+        load = weights * (model.targets - np.average(model.targets, weights=weights))
+        square = weighted_square(features, weights, means)
+        return cls(model, compliance, means, square, product(load, features) - load.sum() * means)
+
+    def factor(self, multiple: float = 1.0) -> Array:
+        matrix = self.square.copy()
+        add_to_diagonal(matrix, multiple)
+        return cholesky(matrix)
+
+    def point(self, model: SVRModel, w: Array, values: Array) -> SVRPoint:
+        b = float(np.average(model.targets - values, weights=1 / self.compliance))
+        return SVRPoint(w, b, model.ramps.slopes(model.ramps.excess(model.targets - values - b)))
+
+    def optimum(self, factor: Array) -> SVRPoint:
+        w = cholesky_solve(factor, self.right)
+        return self.point(self.model, w, self.model.space.values(w))
+
+
 def _ridge(model: SVRModel, compliance: Array) -> Points:
-    centred, factor = _normal_equations(model, compliance)
-    w = cholesky_solve(factor, product(model.targets / np.sqrt(compliance), centred))
-    residual = model.targets - model.space.values(w)
-    b = float(np.average(residual, weights=1 / compliance))
-    yield SVRPoint(w, b, model.ramps.slopes(model.ramps.excess(residual - b))), 1
-
-
-def _normal_equations(model: SVRModel, compliance: Array) -> tuple[Array, Array]:
-    """The features, centred and weighted, and the Cholesky factor of their ridge system."""
-    features, shares = model.space.features, 1 / compliance / (1 / compliance).sum()
-    centred = (features - product(shares, features)) / np.sqrt(compliance)[:, None]
-    matrix = outer_square(centred.T)
-    add_to_diagonal(matrix, 1.0)
-    return centred, cholesky(matrix)
+    system = _NormalEquations.of(model, compliance)
+    yield system.optimum(system.factor()), 1
 
 
 def fit_with_leverage(model: SVRModel, compliance: Array) -> tuple[SVRPoint, Array, Array]:
     """The optimum, its residuals, and 1 − ∂fᵢ/∂yᵢ, from which leave-one-out errors follow."""
     if model.space.is_narrow:
-        ((point, _),) = _ridge(model, compliance)
-        centred, factor = _normal_equations(model, compliance)
-        leverage = (solve_triangular(factor, centred.T, lower=True) ** 2).sum(axis=0)
+        normal = _NormalEquations.of(model, compliance)
+        point = normal.optimum(factor := normal.factor())
+        centred = model.space.features - normal.means
+        leverage = (solve_triangular(factor, centred.T, lower=True) ** 2).sum(axis=0) / compliance
         leverage += 1 / compliance / (1 / compliance).sum()
         return point, model.residuals(point), 1 - leverage
     system = Bordered.factorise(model.space.gram, compliance)
@@ -78,6 +105,8 @@ def least_squares_stack(
 ) -> list[tuple[SVRPoint, Bounds, int]]:
     compliances: list[Any] = [model.compliance for model in models]
     multiples = [compliance[0] / compliances[0][0] for compliance in compliances]
+    if first.space.is_narrow:
+        return _ridge_stack(models, _NormalEquations.of(first, compliances[0]), multiples)
     gram = first.space.gram
     try:
         # Scores converge as the root of the gap, and further digits are cheap.
@@ -89,4 +118,17 @@ def least_squares_stack(
         b = np.average(first.targets - values, weights=1 / compliances[0])
         point = _point(model, pull.copy(), b)
         found.append((point, model.bounds(point, values), solves))
+    return found
+
+
+def _ridge_stack(
+    models: Sequence[SVRModel], system: _NormalEquations, multiples: Sequence[float]
+) -> list[tuple[SVRPoint, Bounds, int]]:
+    found = []
+    for model, multiple in zip(models, multiples, strict=True):
+        w = np.zeros(len(system.right))  # fails its certificate, and is then solved alone
+        with suppress(np.linalg.LinAlgError):
+            w = cholesky_solve(system.factor(multiple), system.right)
+        point = system.point(model, w, values := model.space.values(w))
+        found.append((point, model.bounds(point, values), 1))
     return found

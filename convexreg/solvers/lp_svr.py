@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from convexreg import memory
+from convexreg.gram import LARGEST_EXPANDED, FactoredGram
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.svr import SVRPoint
-from convexreg.solvers.column_generation import generated_points
+from convexreg.solvers.column_generation import condensed_points, generated_points
 from convexreg.solvers.simplex import nearest_basis, simplex
+from convexreg.solvers.tall import is_tall
 
 # The simplex method stores the Gram matrix, which here takes 512 MB.
 _MOST_SIMPLEX_ROWS = 8000
@@ -23,8 +26,15 @@ def lp_svr_points(model: LPSVRModel, tol: float, start: Any) -> Iterator[tuple[S
     start = start if isinstance(start, SVRPoint) and len(start.w) == rows else None
     if not model.targets.any():
         yield model.from_multipliers(np.zeros(len(model.ramps))), 0
-    pivoting = rows <= _MOST_SIMPLEX_ROWS and not model.ramps.softness.any()
     columns, spent = np.flatnonzero(start.w if start else []), 0
+    gram = model.space.gram
+    if isinstance(gram, FactoredGram) and is_tall(gram.factor):
+        for point, iterations in condensed_points(model, gram.factor, tol, columns):
+            if not model.landmarks:  # with them, w does not choose the support
+                yield model.sparser(point), iterations
+            yield point, iterations
+    most = LARGEST_EXPANDED if isinstance(gram, FactoredGram) else _MOST_SIMPLEX_ROWS
+    pivoting = rows <= most and not model.ramps.softness.any() and memory.has_room(1.5 * rows**2)
     if pivoting:
         largest = _LARGEST_BASIS + rows // 30
         vertices, columns, spent = simplex(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from convexreg.gram import FactoredGram
+from convexreg.gram import LARGEST_EXPANDED, FactoredGram
 from convexreg.linalg import Array, Indices, inner
 from convexreg.models.ramp_qp import RampQP
 from convexreg.ramps import Ramps
@@ -16,15 +16,13 @@ from convexreg.solvers.interior import interior_point
 from convexreg.solvers.iterate import Iterate
 
 _ROUNDS = 30
-# Up to here, multiplying a factor out costs less than the interior point method's overhead.
-_LARGEST_EXPANDED = 1200
 
 
 def solve_ramp_qp(qp: RampQP, tol: float, start: Array | None = None) -> Iterate:
     """A point with a gap within tol, or the best that was found."""
     if not len(qp.ramps):
         return Iterate(np.zeros(0), 0, converged=True)
-    if isinstance(qp.gram, FactoredGram) and len(qp.target) > _LARGEST_EXPANDED:
+    if isinstance(qp.gram, FactoredGram) and len(qp.target) > LARGEST_EXPANDED:
         return interior_point(qp, tol)
     first = _ascend(qp, tol, start)
     if first.converged:

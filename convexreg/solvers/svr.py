@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Generator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from convexreg import memory
 from convexreg.gram import FactoredGram
 from convexreg.linalg import Array
 from convexreg.low_rank import sampled_factor
@@ -18,6 +20,7 @@ from convexreg.solvers.interior import interior_point
 from convexreg.solvers.iterate import Iterate
 from convexreg.solvers.least_squares import Points, least_squares_points
 from convexreg.solvers.ramp_qp import corrected
+from convexreg.solvers.tall import is_tall, ridge_solver, tall_points
 from convexreg.solvers.working_set import exchange_blocks
 
 # With more rows than this, the interior point method beats SMO on explicit features.
@@ -26,6 +29,7 @@ _MOST_EXCHANGED_ROWS = 600
 _MOST_DENSE_ROWS = 5000
 _TYPICAL_LOW_RANK = 300
 _ATTEMPTS = 3
+_MOST_PROMPT_ROWS = 100_000
 
 
 def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
@@ -35,11 +39,30 @@ def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
     if model.compliance is not None:
         yield from least_squares_points(model, model.compliance)
     elif not model.space.is_narrow:
+        _check_size(model)
         yield from _cascade(model, tol, _warm_start(model, start))
     elif len(model.targets) <= _MOST_EXCHANGED_ROWS:
         budget = _interior_work(*model.space.features.shape)
         yield from _exchange(model, tol, _warm_start(model, start), budget)
+    elif is_tall(features := model.space.features):
+        for found in tall_points(features, model.targets, model.ramps, ridge_solver(1.0), tol / 10):
+            point = SVRPoint(found.w, found.shift, found.alpha)
+            if not model.landmarks:  # with them, α does not choose the support
+                yield model.sparser(point), found.iterations
+            yield point, found.iterations
     yield from _interior(model, tol)
+
+
+def _check_size(model: SVRModel) -> None:
+    rows = len(model.targets)
+    if model.ramps.softness.any():  # most rows are then free, and Newton's method takes them all
+        memory.require(1.25 * rows**2, rows)
+    if rows > _MOST_PROMPT_ROWS:
+        warnings.warn(
+            f"An exact fit of {rows:,} rows may take hours, since time grows as the square of the "
+            "rows or faster. With rank=500 it is linear in them.",
+            stacklevel=2,
+        )
 
 
 def _warm_start(model: SVRModel, start: Any) -> Array:

@@ -14,6 +14,7 @@ from convexreg.models.twin_side import Side, SidePoint
 from convexreg.solvers.certificate import certify
 from convexreg.solvers.ramp_qp import corrected, solve_ramp_qp, solve_stack
 from convexreg.solvers.svr import svr_points
+from convexreg.solvers.tall import is_tall, ridge_solver, tall_points
 from convexreg.solvers.twin_gradient import gradient_points
 
 _ATTEMPTS = 3
@@ -22,7 +23,11 @@ _TIGHTER = 0.1
 
 
 def twin_points(model: TwinModel, tol: float, start: Any) -> Iterator[tuple[TwinPoint, int]]:
-    if start is None:
+    if is_tall(model.smoother.design.features):
+        lower, upper = (next(_tall_side(side, tol), None) for side in model.sides)
+        if lower and upper:
+            yield TwinPoint(lower[0], upper[0]), lower[1] + upper[1]
+    elif start is None:
         yield from gradient_points(model, tol / 2)
     alphas, iterations = _multipliers(start), 0
     qps = [side.box_qp() for side in model.sides]
@@ -39,6 +44,15 @@ def twin_points(model: TwinModel, tol: float, start: Any) -> Iterator[tuple[Twin
     if not isinstance(model.smoother, SvdSmoother):
         exact = SvdSmoother(model.smoother.design, model.smoother.ridge)
         yield from twin_points(replace(model, smoother=exact), tol, point)
+
+
+def _tall_side(side: Side, tol: float) -> Iterator[tuple[SidePoint, int]]:
+    """From the primal, which needs neither G nor a copy of the features."""
+    features, ramps = side.smoother.design.features, side.whole_loss()
+    solver = ridge_solver(side.smoother.ridge)
+    for found in tall_points(features, side.targets, ramps, solver, _TIGHTER * tol):
+        alpha, force = found.alpha[: len(side.ramps)], ramps.pull(found.alpha, len(features))
+        yield SidePoint(found.w, side.shift + found.shift, alpha, force), found.iterations
 
 
 def twin_stack(

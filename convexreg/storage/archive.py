@@ -18,7 +18,8 @@ from convexreg.atomic import atomic_write
 from convexreg.linalg import Array
 from convexreg.storage.encoding import decode, encode
 
-FORMAT_VERSION = 1
+# Version 2 adds arguments that have defaults, so a file of version 1 loads as it is.
+FORMAT_VERSION = 2
 _FORMAT = "convexreg model"
 
 

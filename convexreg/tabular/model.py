@@ -67,10 +67,10 @@ class TableModel:
         assert timeline is not None
         parts = []
         for table in chunks:
-            y = numbers(table, target)
+            y, times = numbers(table, target), timeline.times(table)
             own_inputs = self.schema.encode(table.take(np.isnan(y)))
             kept = self.schema.encode(table)[:, lagged] if lagged else np.empty((len(y), 0))
-            parts.append((table.cells.index.to_numpy(), timeline.times(table), y, own_inputs, kept))
+            parts.append((table.cells.index.to_numpy(), times, y, own_inputs, kept))
         row_names, times, y, inputs, history = map(np.concatenate, zip(*parts, strict=True))
         if not len(inputs):
             raise ValueError(
