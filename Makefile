@@ -7,7 +7,7 @@ demo: .venv/.package
 	$(BIN)/convexreg compare diabetes
 
 test: .venv/.dev
-	$(BIN)/python -m pytest -q --numprocesses 2
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

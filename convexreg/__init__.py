@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from convexreg.evaluation.study import Study as Study
     from convexreg.evaluation.study import compare_many as compare_many
     from convexreg.evaluation.swarm_search import SwarmSearchCV as SwarmSearchCV
+    from convexreg.memory import TooLargeError as TooLargeError
     from convexreg.solvers import Certificate as Certificate
     from convexreg.solvers import CertificationError as CertificationError
     from convexreg.solvers import solve as solve
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Certificate": "solvers",
     "CertificationError": "solvers",
+    "TooLargeError": "memory",
     "Comparison": "evaluation.comparison",
     "PathSearchCV": "evaluation.path_search",
     "SwarmSearchCV": "evaluation.swarm_search",

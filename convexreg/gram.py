@@ -47,7 +47,7 @@ class Gram(ABC):
         """The whole matrix, which the caller must not change."""
         return self.block(np.arange(len(self)))
 
-    @cached_property
+    @property
     def rough(self) -> Gram:
         """The matrix to about six digits, if that is faster."""
         return self
@@ -136,14 +136,18 @@ class KernelGram(Gram):
     def diagonal(self) -> Array:
         return self.kernel.diagonal(self.X, self.points)
 
-    @cached_property
+    @property
     def rough(self) -> Gram:
+        return self if self._single is None else self._single
+
+    @cached_property
+    def _single(self) -> Gram | None:
         if not isinstance(self.kernel, RBF):
-            return self
+            return None
         points = (self.X - self.X.mean(axis=0)) * self.kernel.gamma**0.5
         # Rounding a point that lies many widths out would move it by a noticeable part of one.
         if np.abs(points).max() >= 100:
-            return self
+            return None
         points = points.astype(np.float32)
         return KernelGram(RBF(1.0), points, points)
 

@@ -11,7 +11,7 @@ import psutil
 # Asking the operating system takes as long as a small fit, so up to 16 MB is taken for granted.
 _UNCHECKED_ENTRIES = 2_000_000
 # A fit on an n×k factor holds about this many further numbers for each row.
-_ROW_OVERHEAD = 50
+_ROW_OVERHEAD = 70
 _USUAL_RANK = 500
 _SYSTEM = Path("/")
 
@@ -54,18 +54,26 @@ def factor_entries(rows: int, rank: int) -> float:
     return rows * (rank + _ROW_OVERHEAD) + 40 * rank**2
 
 
-def affordable_rank(rows: int, most: int) -> int:
-    """A round rank of at most `most` that leaves a third of the memory free; 0 if none does."""
-    room = available_entries() / 1.5
-    ranks = (*range(5000, 99, -100), *range(90, 9, -10))
+def spare_entries() -> float:
+    """What to plan for: it leaves a third of the memory free."""
+    return available_entries() / 1.5
+
+
+def affordable_rank(rows: int, most: int, room: float) -> int:
+    """A round rank of at most `most` that fits in that room; 0 if none does."""
+    ranks = (*range(5000, 199, -100), *range(190, 9, -10))
     return next((k for k in ranks if k <= most and factor_entries(rows, k) <= room), 0)
+
+
+def affordable_rows(rank: int, room: float) -> float:
+    return (room - factor_entries(0, rank)) / (rank + _ROW_OVERHEAD)
 
 
 def require(entries: float, rows: int, task: str = "An exact fit") -> None:
     """Raise `TooLargeError`, with a rank that would do, unless that many float64 numbers fit."""
     if has_room(entries):
         return
-    rank = affordable_rank(rows, min(_USUAL_RANK, rows // 4))
+    rank = affordable_rank(rows, min(_USUAL_RANK, rows // 4), spare_entries())
     advice = f"Set rank={rank}, which needs about {_size(factor_entries(rows, rank))}."
     hopeless = "Even a low rank would not fit; use fewer rows."
     raise too_large(entries, f"{task} of {rows:,} rows", advice if rank else hopeless)

@@ -114,14 +114,17 @@ class Rows:
         """A value for each of the caller's rows, with zero for those that were dropped."""
         return np.append(values, np.zeros(1, values.dtype))[self.position]
 
-    def shared(self, name: str, key: Hashable, build: Callable[[], T]) -> T:
-        """build(), or its last result under this name if the key is the same.
+    def shared(self, name: str, key: Hashable, build: Callable[[Rows], T]) -> T:
+        """build(rows), or its last result under this name if the key is the same.
 
         A search declares many models on one Rows; this is how they share kernels and factors.
         """
         if name not in self._latest or self._latest[name][0] != key:
             self._latest.pop(name, None)  # free the old matrix before building the new one
-            self._latest[name] = key, build()
+            # A result that held these very rows would close a cycle, and outlive the fit.
+            detached = object.__new__(Rows)
+            detached.__dict__.update(self.__dict__, _latest={})
+            self._latest[name] = key, build(detached)
         return self._latest[name][1]
 
 

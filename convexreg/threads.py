@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -16,9 +16,6 @@ from threadpoolctl import ThreadpoolController
 _ROWS_WORTH_THREADS = 800
 _ENTRIES_PER_THREAD = 400_000  # less work does not repay starting a thread
 _ENTRIES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
-
-_lock = threading.Lock()
-_limits: list[Any] = []
 
 
 def blas_threads_for(rows: float) -> AbstractContextManager[Any]:
@@ -34,17 +31,9 @@ def on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Threads may leave in any order; the last one restores what the first one found."""
-    with _lock:
-        _limits.append(None if _limits else _blas().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _lock:
-            if first := _limits.pop():
-                first.restore_original_limits()
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """The limit holds from this call on, and `with` ends it."""
+    return _blas().limit(limits=1)
 
 
 def allowed_threads() -> int:

@@ -7,11 +7,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
+from joblib import parallel_config
 
 from convexreg.evaluation import tables
 from figures import FIGURES, add_pdf_option
@@ -42,7 +44,10 @@ class Run:
             (self.results / f"{name}.md").write_text(text, encoding="utf-8")
 
 
-def start(paper: str, description: str | None, arguments: Sequence[str] | None = None) -> Run:
+@contextmanager
+def start(
+    paper: str, description: str | None, arguments: Sequence[str] | None = None
+) -> Iterator[Run]:
     """Read the command line of `python -m papers.PAPER`."""
     parser = argparse.ArgumentParser(f"python -m papers.{paper}", description=description)
     parser.add_argument(
@@ -51,6 +56,7 @@ def start(paper: str, description: str | None, arguments: Sequence[str] | None =
     add_pdf_option(parser)
     parser.add_argument("--output", type=Path, metavar="FOLDER", help="write everything here")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="processes to use")
+    parser.add_argument("--cluster", metavar="ADDRESS", help="a Dask scheduler, in place of --jobs")
     parser.add_argument(
         "--resume", type=Path, metavar="FILE", help="keep finished folds here, and reuse them"
     )
@@ -67,7 +73,14 @@ def start(paper: str, description: str | None, arguments: Sequence[str] | None =
         except OSError as error:
             parser.error(f"cannot write to {folder}: {error.strerror}")
     print(f"Tables go to {results}, figures to {figures}", file=sys.stderr)
-    return Run(options.quick, results, figures, options.suffixes, options.jobs, options.resume)
+    run = Run(options.quick, results, figures, options.suffixes, options.jobs, options.resume)
+    if options.cluster is None:
+        yield run
+        return
+    from distributed import Client
+
+    with Client(options.cluster), parallel_config("dask"):
+        yield run
 
 
 def results_of(paper: str) -> Path:

@@ -92,7 +92,9 @@ def test_ordered_data_keep_their_latest_rows_and_chain_forward(monkeypatch, caps
 
 def test_a_large_set_is_sampled_reproducibly(monkeypatch, capsys):
     monkeypatch.setattr(data, "load_dataset", lambda name: make_sinc(60_000))
-    runs = [(main([*QUICK, "--json"]), *capsys.readouterr()) for _ in range(2)]
+    runs = [
+        (main([*QUICK, "--json", "--max-rows", "50000"]), *capsys.readouterr()) for _ in range(2)
+    ]
     (status, output, remarks), (_, again, _) = runs
     rows = json.loads(output)["rows"]
     assert status == 0

@@ -311,3 +311,11 @@ def test_version_1_files_still_load(name):
     table = NEW_DAYS if name == "forecast" else NEW_SALES
     limits = load(FIXTURES / f"table-{name}.model").predict_interval(table, 0.8)
     np.testing.assert_allclose(np.array(limits)[:, -1], VERSION_1[name], rtol=1e-8)
+
+
+def test_a_version_2_file_with_a_rank_and_earlier_inputs_still_loads():
+    """It was fitted, without noise, to demand = 50 + 3 × the heat of two rows before."""
+    model = load(FIXTURES.parent / "version2" / "table-forecast.model")
+    table = pd.DataFrame({"t": [7, 8, 9], "heat": [4, 1, 9], "demand": [55, 70, None]})
+    assert model.predict(table)[-1] == pytest.approx(62, abs=1e-5)
+    assert model.regressor.estimator_.rank == 6

@@ -53,9 +53,22 @@ MODELS = {
 }
 
 
+SINCE_VERSION_2 = {
+    "svr-rank": cr.SVR(rank=4),
+    "pdisvr-rank": cr.PDISVR(rank=4),
+    "twin-rank": cr.TwinSVR(rank=4),
+}
+BY_VERSION = [("version1", name) for name in MODELS] + [
+    ("version2", name) for name in SINCE_VERSION_2
+]
+MODELS |= SINCE_VERSION_2
+
+
 def behaviour(model):
     """Everything that a loaded model is asked for, as numbers."""
     answers = [model.predict(FRAME), [model.certificate_.primal]]
+    if getattr(model, "rank", None):
+        answers += [[model.rank, model.approximation_error_]]
     if hasattr(model, "predict_twins"):
         answers += model.predict_twins(FRAME)
     if hasattr(model, "worst_case_residuals"):
@@ -78,11 +91,11 @@ def test_a_round_trip_keeps_everything(name, tmp_path):
         loaded.predict(FRAME.rename(columns=str.upper))
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_version_1_files_still_load(name):
+@pytest.mark.parametrize(("version", "name"), BY_VERSION)
+def test_released_files_still_load(version, name):
     """The files and the numbers were written together, and are never written again."""
-    expected = json.loads((FIXTURES / "expected.json").read_text(encoding="utf-8"))
-    loaded = cr.load(FIXTURES / f"{name}.model")
+    expected = json.loads((FIXTURES.parent / version / "expected.json").read_text(encoding="utf-8"))
+    loaded = cr.load(FIXTURES.parent / version / f"{name}.model")
     np.testing.assert_allclose(behaviour(loaded), expected[name], rtol=1e-9, atol=1e-12)
     assert vars(loaded).keys() == vars(clone(MODELS[name]).fit(FRAME, Y)).keys()
 

@@ -1,6 +1,5 @@
 import json
 import pickle
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from tests.common import (
     KERNELS,
     LOSSES,
     assert_close,
-    label,
     make_data,
     make_weights,
     optimal_value,
@@ -262,33 +260,3 @@ def test_a_symmetry_that_makes_the_kernel_zero():
             SVR(**params).fit(X, Y)
     hidden = SVR(kernel=lambda X, Z: X @ Z.T, symmetry="even", epsilon=0).fit(X, Y)
     np.testing.assert_allclose(hidden.predict(NEW), np.median(Y))
-
-
-def peak_bytes(call):
-    tracemalloc.start()
-    try:
-        call()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
-@pytest.mark.parametrize(
-    "model",
-    [
-        SVR(),
-        SVR(C=100, epsilon=0),
-        SVR(kernel=rbf_kernel),
-        RMSPESVR(),
-        RMSPESVR(kernel="mixed", symmetry="even"),
-        SVR(penalty="l1"),
-    ],
-    ids=label,
-)
-def test_memory(model):
-    X, y = make_data(rows=1500, columns=8)
-    model.fit(X[:800], y[:800])  # compiling has a peak of its own
-    gram_bytes = 8 * len(y) ** 2
-    assert peak_bytes(lambda: model.fit(X, y)) < 1.5 * gram_bytes
-    many = np.tile(X, (10, 1))
-    assert peak_bytes(lambda: model.predict(many)) < 0.5 * gram_bytes

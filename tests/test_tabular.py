@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from convexreg import memory
 from convexreg.evaluation.catalogue import CATALOGUE
 from convexreg.tabular import files, layout, read_table
 from convexreg.tabular.columns import CategoryColumn, DateColumn, NumberColumn
@@ -266,6 +267,17 @@ def test_error_bars_are_numbers_percentages_or_columns():
     )
 
 
-def test_no_budget_lets_a_dense_kernel_outgrow_memory():
-    short, long = (Budget.of(CATALOGUE["twin"].pace, seconds) for seconds in (2, 1e9))
-    assert short.tuning_rows < short.fitting_rows < long.fitting_rows <= 15_000
+def test_a_budget_turns_to_a_rank_for_want_of_time_or_of_memory(monkeypatch):
+    monkeypatch.setattr(memory, "available_entries", lambda: 3e9)
+    pace = CATALOGUE["twin"].pace
+    short, long = (Budget.of(pace, seconds, rows=6000) for seconds in (3, 1e9))
+    assert short.tuning_rows < short.fitting_rows < 6000 < long.fitting_rows
+    assert (short.rank, long.rank) == (None, None)
+    large, huge = (Budget.of(pace, 10, rows) for rows in (30_000, 10**6))
+    assert large.rank > huge.rank > 0
+    assert (large.fitting_rows >= 30_000, 30_000 < huge.fitting_rows < 10**6) == (True, True)
+    monkeypatch.setattr(memory, "available_entries", lambda: 5e7)
+    for rows in 6000, 10**7:
+        capped = Budget.of(pace, 1e9, rows, jobs=2)
+        assert 3 * capped.tuning_rows**2 < 2.5e7
+        assert 6000 * capped.rank <= min(rows, capped.fitting_rows) * capped.rank < 2.5e7

@@ -4,11 +4,14 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from typing import Any
 
-from convexreg.cli.options import Choice
+from joblib import effective_n_jobs
+
+from convexreg.cli.options import Choice, Effort
 from convexreg.estimators.kernel_base import KernelRegressor
 from convexreg.estimators.robust import RobustQuadraticRegressor
 from convexreg.evaluation.catalogue import CATALOGUE, DENSE, Entry, Pace, look_up
 from convexreg.evaluation.pipelines import with_scaling
+from convexreg.parameters import integer, is_number
 from convexreg.tabular.design import Design
 from convexreg.tabular.error_bars import ErrorSizes
 from convexreg.tabular.fitting import INNER_FOLDS, splitter
@@ -53,38 +56,56 @@ class Candidate:
             )
             refuse(design.table.column(design.schema.target), design.y <= 0, problem)
 
-    def search(self, design: Design, seconds: float, seed: int) -> SampledSearch:
+    def search(self, design: Design, rows: int, seconds: float, effort: Effort) -> SampledSearch:
+        """For training sets of up to that many rows."""
+        pace, jobs, seed = self._pace(design.X.shape[1]), effective_n_jobs(effort.jobs), effort.seed
+        rank = self.settings.get("rank")
+        if self.settings.get("kernel") == "linear":
+            rank = rank or design.X.shape[1]  # exact, and as cheap as that rank
+        if rank and pace.ranked_rows:
+            budget = Budget.with_rank(pace, seconds, integer("rank", rank, least=1), jobs)
+        else:
+            budget = Budget.of(
+                pace._replace(ranked_rows=0) if self._must_be_exact else pace, seconds, rows, jobs
+            )
         return SampledSearch(
             with_scaling(self.estimator),
-            Budget.of(self._pace(design.X.shape[1]), seconds),
+            budget,
             splitter(design, INNER_FOLDS, seed),
             self.entry.scoring,
             [f"model__{name}" for name in self.settings],
             seed,
         )
 
+    @property
+    def _must_be_exact(self) -> bool:
+        """Whether --set rank=none says so, or the kernel may be indefinite."""
+        kernel, coef0 = self.settings.get("kernel"), self.settings.get("coef0", 0)
+        return "rank" in self.settings or kernel == "sigmoid" or (is_number(coef0) and coef0 < 0)
+
     def _pace(self, inputs: int) -> Pace:
         pace = self.entry.pace
         if self.settings.get("penalty") == "l1":
             pace = CATALOGUE["pdisvr"].pace
-        if inputs > _KERNEL_INPUTS:
-            pace = Pace(*(int(rows * (_KERNEL_INPUTS / inputs) ** 0.5) for rows in pace))
-        rows = pace.fitting_rows
+        share = min(1, _KERNEL_INPUTS / inputs) ** 0.5
+        tuning, rows = int(share * pace.tuning_rows), int(share * pace.fitting_rows)
         if not isinstance(self.estimator, KernelRegressor):
             rows = int(rows * min(1, _QUADRATIC_INPUTS / inputs) ** 3)
         elif self.settings.keys() & {"kernel", "loss", "symmetry", "density"}:
-            rows = min(rows, DENSE.fitting_rows)  # These may lead to a dense solver.
+            # These may lead to a dense solver.
+            rows, pace = min(rows, DENSE.fitting_rows), pace._replace(grams=DENSE.grams)
         if str(self.estimator.solver).lower() not in ("auto", "native"):
-            rows = min(rows, _CVXPY_ROWS)
-        return pace._replace(fitting_rows=rows)
+            rows, pace = min(rows, _CVXPY_ROWS), pace._replace(ranked_rows=0)
+        return pace._replace(tuning_rows=tuning, fitting_rows=rows)
 
 
 def budget_notes(searches: dict[str, SampledSearch], rows: int) -> list[str]:
-    """What is sampled, if anything, when searches are given that many rows."""
+    """What is sampled or approximated, if anything, when searches are given that many rows."""
     parts = []
     for name, search in searches.items():
-        tuning, fitting = astuple(search.budget)
+        tuning, fitting, rank = astuple(search.budget)
         fits = f"fits on {fitting:,}" if fitting < rows else "fits on all"
+        fits += f" with rank={rank}, an approximate kernel" * bool(rank)
         if tuning < rows and isinstance(search.estimator[-1], KernelRegressor):
             parts.append(f"  {name} tunes on {tuning:,} and {fits}")
         elif fitting < rows:

@@ -42,16 +42,17 @@ def run(
     check_enough_rows(design, effort.folds)
     usual = default_names(positive_y=bool((design.y > 0).all()))
     candidates = asked_for or [Candidate.of(Choice(name)) for name in usual]
+    folds = list(splitter(design, effort.folds, effort.seed).split(design.y))
+    rows = max(len(train) for train, _ in folds)
     seconds, searches = effort.budget / (len(candidates) * effort.folds), {}
     for candidate in candidates:
         candidate.check(design)
         if isinstance(candidate.estimator, ConvexRegressor):
-            searches[candidate.name] = candidate.search(design, seconds, effort.seed)
+            searches[candidate.name] = candidate.search(design, rows, seconds, effort)
     contestants = {one.name: searches.get(one.name, one.estimator) for one in candidates}
     lags = design.schema.lags
     contestants |= {f"naive-{lag}": NaiveForecast(k - len(lags)) for k, lag in enumerate(lags)}
-    folds = list(splitter(design, effort.folds, effort.seed).split(design.y))
-    for note in design.notes + budget_notes(searches, max(len(train) for train, _ in folds)):
+    for note in design.notes + budget_notes(searches, rows):
         say(note)
 
     comparison = compare(

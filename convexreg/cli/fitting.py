@@ -54,7 +54,7 @@ def run(
     candidate.check(design)
     check_enough_rows(design, effort.folds)
     errors = candidate.errors.per_row(design) if candidate.errors else {}
-    search = candidate.search(design, effort.budget / (effort.folds + 1), effort.seed)
+    search = candidate.search(design, len(design.y), effort.budget / (effort.folds + 1), effort)
     _rehearse(search, design)
     for note in design.notes + budget_notes({candidate.name: search}, len(design.y)):
         say(note)
@@ -159,7 +159,9 @@ def _intervals(model: TableModel, design: Design) -> list[str]:
 def _certificate(model: TableModel) -> list[str]:
     found = model.certificate_
     verdict = "optimal" if found.optimal else "NOT optimal"
+    rank, left_out = getattr(model.regressor.estimator_, "rank", None), found.approximation_error
     return [
+        *[f"for rank={rank}, which leaves out {left_out:.2g} of the kernel's trace"] * bool(rank),
         f"{verdict}: gap {found.gap:.1e}, violation {found.violation:.1e}",
         f"primal {found.primal:.9g}, dual {found.dual:.9g}",
         f"{found.solver} solver, {found.iterations:,} iterations, {found.seconds:.2f} s",

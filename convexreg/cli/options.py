@@ -103,10 +103,10 @@ class Effort:
     budget: Annotated[
         int,
         Option(
-            min=1, metavar="SECONDS", help="Sample a large table so as to take about this long."
+            min=1, metavar="SECONDS", help="Sample or approximate so as to take about this long."
         ),
     ] = 60
-    max_rows: MaxRows = 50_000
+    max_rows: MaxRows = 1_000_000
 
     def __post_init__(self) -> None:
         if self.jobs == 0:

@@ -65,7 +65,7 @@ class DeclaredRegressor(KernelRegressor):
     def declare(self, rows: Rows) -> DeclaredModel:
         kernel, rank, frozen = self._kernel(rows), self._rank(), clone(self)
         K, approximation = rows.shared(
-            "matrix", (kernel, rank), lambda: _matrix(rows, kernel, rank)
+            "matrix", (kernel, rank), lambda rows: _matrix(rows, kernel, rank)
         )
         data = [values.view() for values in (K, rows.y, rows.weights)]
         for values in data:  # they are shared by both problems, and by a search's candidates

@@ -87,7 +87,7 @@ class KernelRegressor(ConvexRegressor):
 
     def _kernel(self, rows: Rows) -> kernels.Kernel:
         key = self.kernel, self.gamma, self.degree, self.coef0, self.symmetry
-        return rows.shared("kernel", key, lambda: self._symmetrised(self._plain_kernel(rows)))
+        return rows.shared("kernel", key, lambda rows: self._symmetrised(self._plain_kernel(rows)))
 
     def _plain_kernel(self, rows: Rows) -> kernels.Kernel:
         degree, coef0 = integer("degree", self.degree, least=0), finite("coef0", self.coef0)

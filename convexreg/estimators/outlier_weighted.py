@@ -95,7 +95,7 @@ class PDISVR(ScaledSVR):
             return relative_density(values, rows.weights, width)
 
         if one_of("density", self.density, ("target", "residual")) == "target":
-            p = rows.shared("density", bandwidth, lambda: density_of(rows.centred_y))
+            p = rows.shared("density", bandwidth, lambda rows: density_of(rows.centred_y))
         else:
             p = density_of(_pilot_residuals(plain))
         weights = rows.weights / np.where(p > 0, p, 1) if tube_only else rows.weights

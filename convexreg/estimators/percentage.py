@@ -31,7 +31,7 @@ class _RelativeSVR(ScaledSVR):
         return rows
 
     def _row_scale(self, rows: Rows) -> Array:
-        return rows.shared("row scale", self.whole, lambda: np.divide(self.whole, rows.y))
+        return rows.shared("row scale", self.whole, lambda rows: np.divide(self.whole, rows.y))
 
     def _typical_residual(self, rows: Rows) -> float:
         return self.whole * rows.bulk.spread / rows.bulk.mean

@@ -58,13 +58,13 @@ class ScaledSVR(KernelRegressor):
             joined, limits = rows.shared(
                 "space",
                 (kernel, rank, stated),
-                lambda: constrained_space(rows, kernel, rank, LinearConstraints.of(stated)),
+                lambda rows: constrained_space(rows, kernel, rank, LinearConstraints.of(stated)),
             )
             return ConstrainedSVRModel(
                 joined, loss, C, epsilon, rows.weights, self._row_scale(rows), limits=limits
             )
         space = rows.shared(
-            "space", (kernel, rank, self.penalty), lambda: build_space(rows, kernel, rank)
+            "space", (kernel, rank, self.penalty), lambda rows: build_space(rows, kernel, rank)
         )
         return build(space, loss, C, epsilon, rows.weights, self._row_scale(rows))
 

@@ -105,10 +105,10 @@ class TwinSVR(KernelRegressor):
         ridge, kernel, rank = positive("ridge", self.ridge), self._kernel(rows), self._rank()
         fit_loss = self._fit_loss(rows)
         key = kernel, rank, 1.0 if fit_loss == Squared() else ridge**0.5
-        basis = rows.shared("twin basis", key, lambda: TwinBasis.build(rows, *key))
+        basis = rows.shared("twin basis", key, lambda rows: TwinBasis.build(rows, *key))
         if fit_loss != Squared():
             return FitLossTwinModel(basis, fit_loss, loss, C, epsilon)
-        smoother = rows.shared("smoother", (key, ridge), lambda: basis.design.smoother(ridge))
+        smoother = rows.shared("smoother", (key, ridge), lambda _: basis.design.smoother(ridge))
         return TwinModel(basis, smoother, loss, C, epsilon)
 
     def _fit_loss(self, rows: Rows) -> Loss:

@@ -25,13 +25,18 @@ class Pace(NamedTuple):
 
     tuning_rows: int
     fitting_rows: int
+    grams: float = 0.0
+    """How many n×n matrices an exact fit holds."""
+    rank: int = 0
+    ranked_rows: int = 0
+    """The rows that a fit of that rank takes in a second; 0 if a rank does not help."""
 
 
-# Measured on elecdemand and calhousing, at the parameters that tuning chooses.
-DENSE = Pace(600, 3200)
-_CHOLESKY = Pace(900, 5000)
-_SMO = Pace(700, 10_000)
-_LINEAR_PROGRAM = Pace(350, 3000)
+# Measured on elecdemand, calhousing and diamonds, at the parameters that tuning chooses.
+DENSE = Pace(600, 3200, 3.0, 200, 25_000)
+_CHOLESKY = Pace(900, 5000, 1.25, 400, 60_000)
+_SMO = Pace(700, 10_000, 0.1, 300, 45_000)
+_LINEAR_PROGRAM = Pace(350, 3000, 2.0, 60, 30_000)
 _CVXPY = Pace(15, 250)
 _QUADRATIC = Pace(100, 7000)
 

@@ -66,7 +66,7 @@ def peak_interval(
 
     fit_params = {"years": years, **fit_params}
     fits = (partial(_peak, estimator, features, resampled(), fit_params) for _ in range(draws))
-    peaks = np.array(spread(fits, n_jobs))
+    peaks = np.array(list(spread(fits, n_jobs)))
     low, high = np.quantile(peaks, [tail, 1 - tail], axis=0, method="inverted_cdf").tolist()
     return PeakInterval((low[0], high[0]), (low[1], high[1]), float(np.isinf(peaks[:, 0]).mean()))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -15,14 +15,20 @@ from convexreg.threads import on_main_thread, one_blas_thread
 T = TypeVar("T")
 
 
-def spread(calls: Iterable[Callable[[], T]], n_jobs: int | None, **options: Any) -> Iterable[T]:
+def spread(calls: Iterable[Callable[[], T]], n_jobs: int | None, **options: Any) -> Iterator[T]:
     """The result of each call. The options are those of `joblib.Parallel`."""
-    run: Any = _as_worker if effective_n_jobs(n_jobs) > 1 else operator.call
-    return Parallel(n_jobs, **options)(delayed(run)(call) for call in calls)
+    alone = effective_n_jobs(n_jobs) == 1
+    run: Any = operator.call if alone else _as_worker
+    # For workers that are threads of this process: threadpoolctl lets only one thread set limits.
+    with nullcontext() if alone else one_blas_thread():
+        yield from Parallel(n_jobs, **options)(delayed(run)(call) for call in calls)
 
 
 def _as_worker(call: Callable[[], T]) -> T:
-    # joblib gives each of its own processes a share of the cores. A thread, as in a Dask worker,
-    # has no such share. And Dask would send a nested search's tasks back to the busy cluster.
-    with nullcontext() if on_main_thread() else one_blas_thread(), parallel_config("sequential"):
+    # joblib gives each of its own processes a share of the cores, but a Dask worker's threads have
+    # none. The limit stays, since the other threads' tasks do not end with this one.
+    if not on_main_thread():
+        one_blas_thread()
+    # Dask would send a nested search's tasks back to the busy cluster.
+    with parallel_config("sequential"):
         return call()

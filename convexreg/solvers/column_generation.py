@@ -103,7 +103,7 @@ def condensed_points(
 
     def solve(qp: RampQP, gap: float) -> Iterate:
         nonlocal w, columns
-        lasso, overprice = _Lasso(qp, factor), 0.3 if gap >= ROUGH_GAP else gap
+        lasso, overprice = _Lasso(qp, factor), 1.0 if gap >= ROUGH_GAP else gap
         found = next(_generate(lasso, gap, overprice, columns))
         w, used = found.w, np.flatnonzero(found.w)
         columns = lasso.needed(w, used)

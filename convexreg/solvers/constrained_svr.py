@@ -49,4 +49,4 @@ def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> list[Ite
     rows = len(model.weights)
     features, targets = model.space.features[:rows], model.targets[:rows]
     points = tall_points(features, targets, model.ramps, solve, tol) if is_tall(features) else ()
-    return list(islice(points, 1)) or [interior_point(model.ramp_qp(price), tol)]
+    return list(islice(points, 2)) or [interior_point(model.ramp_qp(price), tol)]

@@ -1,4 +1,4 @@
-"""Passes over many ramps whose bends are widened to at least `width`, compiled.
+"""Passes over many ramps whose bends are widened to at least their row's width, compiled.
 
 They hold nothing for each ramp, so a tall fit needs little memory beside its features. Each takes
 `Ramps.arrays` first, and leaves out the ramps that are marked open.
@@ -30,7 +30,7 @@ def _at(excess: float, cap: float, softness: float, width: float) -> tuple[int, 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def expand(
-    ramps: Any, is_open: Array, width: float, residual: Array
+    ramps: Any, is_open: Array, widths: Array, residual: Array
 ) -> tuple[Array, Array, float, float]:
     """Each row's slope and curvature, the sum of the ramps' slopes, and about their value."""
     row, sign, start, cap, softness = ramps
@@ -38,7 +38,7 @@ def expand(
     force = value = 0.0
     for j in range(len(row)):
         if not is_open[j]:
-            excess = sign[j] * residual[row[j]] - start[j]
+            excess, width = sign[j] * residual[row[j]] - start[j], widths[row[j]]
             piece, slope, soft = _at(excess, cap[j], softness[j], width)
             pull[row[j]] += sign[j] * slope
             curvature[row[j]] += 1 / soft if piece == BENT else 0.0
@@ -49,7 +49,7 @@ def expand(
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def along(
-    ramps: Any, is_open: Array, width: float, residual: Array, change: Array, length: float
+    ramps: Any, is_open: Array, widths: Array, residual: Array, change: Array, length: float
 ) -> tuple[float, int, int]:
     """At residual + length·change: the derivative, and how many ramps are on a widened bend and
     how many on another piece than at the start."""
@@ -58,6 +58,7 @@ def along(
     for j in range(len(row)):
         if not is_open[j]:
             excess, rate = sign[j] * residual[row[j]] - start[j], sign[j] * change[row[j]]
+            width = widths[row[j]]
             piece, slope, soft = _at(excess + length * rate, cap[j], softness[j], width)
             derivative += slope * rate
             near += piece == BENT and soft > softness[j]

@@ -45,7 +45,9 @@ def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
         budget = _interior_work(*model.space.features.shape)
         yield from _exchange(model, tol, _warm_start(model, start), budget)
     elif is_tall(features := model.space.features):
-        for found in tall_points(features, model.targets, model.ramps, ridge_solver(1.0), tol / 10):
+        for found in tall_points(
+            features, model.targets, model.ramps, ridge_solver(1.0), tol / 1000
+        ):
             point = SVRPoint(found.w, found.shift, found.alpha)
             if not model.landmarks:  # with them, α does not choose the support
                 yield model.sparser(point), found.iterations

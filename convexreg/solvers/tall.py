@@ -17,7 +17,7 @@ from functools import partial
 import numpy as np
 
 from convexreg.gram import FactoredGram
-from convexreg.linalg import Array, Indices, inner, product, weighted_square
+from convexreg.linalg import Array, Indices, inner, product, strips, weighted_square
 from convexreg.losses import Squared
 from convexreg.low_rank import scaled_root
 from convexreg.models.ramp_qp import RampQP
@@ -61,16 +61,17 @@ def tall_points(
     """Points that should be optimal, with α for all the ramps."""
     most = _open_count(features.shape[1])
     here, is_open, iterations = _approach(features, target, ramps, solve, most)
+    sharp = np.zeros(len(target))
     for _ in range(_ROUNDS):
-        found = solve(here.condensed(is_open, 0.0), tol)
+        found = solve(here.condensed(is_open, sharp), tol)
         iterations += found.iterations
         change = here.change_at(found)
-        _, _, strayed = rounded.along(ramps.arrays, is_open, 0.0, here.residual, change, 1.0)
+        _, _, strayed = rounded.along(ramps.arrays, is_open, sharp, here.residual, change, 1.0)
         if not strayed:
             alpha = ramps.slopes(ramps.excess(here.residual + change))
             alpha[is_open] = found.alpha[: np.count_nonzero(is_open)]
             yield found._replace(alpha=alpha, iterations=iterations)
-            if tol < 1e-11:
+            if tol < 1e-13:
                 return
             tol /= 1000
         # Open the ramps that strayed soonest, and those that came near to it.
@@ -98,12 +99,12 @@ class _Point:
         near = np.flatnonzero(steps < within)
         return near if len(near) <= count else near[np.argpartition(steps[near], count)[:count]]
 
-    def condensed(self, is_open: Array, width: float) -> RampQP:
+    def condensed(self, is_open: Array, widths: Array) -> RampQP:
         """The open ramps as they are, and then the second-order expansion of the others here."""
         ramps, opened = self.ramps, np.flatnonzero(is_open)
-        pull, curvature, force, value = rounded.expand(ramps.arrays, is_open, width, self.residual)
-        if width:  # a step of Newton's method needs no exact Hessian
-            curvature = _thinned(curvature, _HESSIAN_ROWS * len(self.w) + 1000)
+        pull, curvature, force, value = rounded.expand(ramps.arrays, is_open, widths, self.residual)
+        if widths.any():  # a step of Newton's method needs no exact Hessian
+            curvature = _thinned(curvature, widths**2, _HESSIAN_ROWS * len(self.w) + 1000)
         lines, bias, stiffness = self._squares(curvature)
 
         # The gradient is one row, whose ramp is so far past its kink that it stays on its cap.
@@ -142,22 +143,21 @@ def _approach(
     """A point near the optimum, which ramps to open there, and the iterations."""
     middle = float(np.median(target))
     here = _Point(features, target, ramps, np.zeros(features.shape[1]), middle, target - middle)
-    width = 4 * float(np.median(np.abs(here.residual)) or np.abs(here.residual).mean() or 1.0)
-    is_open, mobility = np.zeros(len(ramps), bool), np.ones(len(target))
+    width = 8 * float(np.median(np.abs(here.residual)) or np.abs(here.residual).mean() or 1.0)
+    is_open, mobility = np.zeros(len(ramps), bool), _mobility(features)
     penalty, iterations = None, 0
     for _ in range(_NEWTON_STEPS):
-        found = solve(here.condensed(is_open, width), ROUGH_GAP)
+        widths = width * mobility
+        found = solve(here.condensed(is_open, widths), ROUGH_GAP)
         iterations += found.iterations
         change = here.change_at(found)
-        line = partial(rounded.along, ramps.arrays, is_open, width, here.residual, change)
+        line = partial(rounded.along, ramps.arrays, is_open, widths, here.residual, change)
         # The penalty is convex, so its chord bounds it; nothing more need be known of it.
         penalty = found.penalty if penalty is None else penalty
         length = _step_length(line, found.penalty - penalty)
         penalty += length * (found.penalty - penalty)
         w, b = here.w + length * (found.w - here.w), here.b + length * (found.shift - here.b)
         here = replace(here, w=w, b=b, residual=here.residual + length * change)
-        # A row of high leverage moves far at every step, and may reach a kink from far away.
-        np.maximum(mobility, np.abs(change) / (np.abs(change).mean() + HARD), out=mobility)
 
         _, near, crossed = line(length)
         if near <= most and crossed <= length * most / 2:
@@ -165,9 +165,19 @@ def _approach(
         if near > most and crossed <= length * near:
             width *= max(0.25, 0.8 * most / near)
     # With every widened bend open, the last slopes stay feasible, and that bounds the next answer.
-    is_open[here.nearest(is_open, np.ones(len(target)), 2 * most if near else 0, width / 2)] = True
+    is_open[here.nearest(is_open, widths, 2 * most if near else 0, 0.5)] = True
     is_open[here.nearest(is_open, mobility, most // (4 if near else 2), np.inf)] = True
     return here, is_open, iterations
+
+
+def _mobility(features: Array) -> Array:
+    """How many times as far as usual each row moves in a step: about the root of its leverage."""
+    sample = features[:: max(1, len(features) // 5000)]
+    means, scales, leverage = sample.mean(axis=0), sample.var(axis=0), np.empty(len(features))
+    scales = 1 / (scales + 1e-30 * scales.max() + HARD)
+    for part in strips(len(features), len(means), 1 << 15):
+        leverage[part] = np.square(features[part] - means) @ scales
+    return np.sqrt(np.clip(leverage / len(means), 1, len(features) / len(means)))
 
 
 def _step_length(line: Callable[[float], tuple[float, int, int]], penalty_rate: float) -> float:
@@ -185,9 +195,10 @@ def _step_length(line: Callable[[float], tuple[float, int, int]], penalty_rate: 
     return length
 
 
-def _thinned(weights: Array, count: int) -> Array:
+def _thinned(weights: Array, importance: Array, count: int) -> Array:
     """About that many of the weights, evenly spread and with the same expected sums."""
     if np.count_nonzero(weights) <= count:
         return weights
-    unit = weights.sum() / count
-    return unit * np.diff(np.floor(np.cumsum(weights) / unit), prepend=0)
+    chances = np.minimum(weights * importance * (count / inner(weights, importance)), 1)
+    chances = np.minimum(chances * (count / chances.sum()), 1)  # share out what the cap took
+    return np.diff(np.floor(np.cumsum(chances)), prepend=0) * weights / (chances + HARD)

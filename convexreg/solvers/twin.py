@@ -24,7 +24,7 @@ _TIGHTER = 0.1
 
 def twin_points(model: TwinModel, tol: float, start: Any) -> Iterator[tuple[TwinPoint, int]]:
     if is_tall(model.smoother.design.features):
-        lower, upper = (next(_tall_side(side, tol), None) for side in model.sides)
+        lower, upper = (_tall_side(side, tol) for side in model.sides)
         if lower and upper:
             yield TwinPoint(lower[0], upper[0]), lower[1] + upper[1]
     elif start is None:
@@ -46,13 +46,17 @@ def twin_points(model: TwinModel, tol: float, start: Any) -> Iterator[tuple[Twin
         yield from twin_points(replace(model, smoother=exact), tol, point)
 
 
-def _tall_side(side: Side, tol: float) -> Iterator[tuple[SidePoint, int]]:
-    """From the primal, which needs neither G nor a copy of the features."""
+def _tall_side(side: Side, tol: float) -> tuple[SidePoint, int] | None:
+    """A point within tol from the primal, which needs neither G nor a copy of the features."""
     features, ramps = side.smoother.design.features, side.whole_loss()
     solver = ridge_solver(side.smoother.ridge)
-    for found in tall_points(features, side.targets, ramps, solver, _TIGHTER * tol):
-        alpha, force = found.alpha[: len(side.ramps)], ramps.pull(found.alpha, len(features))
-        yield SidePoint(found.w, side.shift + found.shift, alpha, force), found.iterations
+    for found in tall_points(features, side.targets, ramps, solver, tol / 1000):
+        alpha, force = found.alpha[: len(side.ramps)].copy(), ramps.pull(found.alpha, len(features))
+        point = SidePoint(found.w, side.shift + found.shift, alpha, force)
+        primal, dual = side.objectives(point)
+        if abs(primal - dual) <= tol * primal:
+            return point, found.iterations
+    return None
 
 
 def twin_stack(

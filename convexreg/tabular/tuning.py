@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from convexreg import memory
 from convexreg.evaluation.catalogue import Pace
 from convexreg.evaluation.folds import Part, configured
 from convexreg.evaluation.path_search import PathSearchCV
@@ -18,8 +19,9 @@ _SHARE_FOR_TUNING = 0.6
 # Time grows faster than the kernel's n² entries, and slower than its n³ factorisation.
 _GROWTH = 2.5
 _LEAST_ROWS = 200
-# However long the budget, a dense kernel must fit in memory.
 _MOST_MULTIPLE = 4
+# An exact fit on half of the rows is about as accurate as a fit of low rank on all of them.
+_WORTH_A_RANK = 2
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,43 @@ class Budget:
 
     tuning_rows: int
     fitting_rows: int
+    rank: int | None = None
+    """For the refit, if an exact one could afford too few of the rows."""
 
     @classmethod
-    def of(cls, pace: Pace, seconds: float) -> Budget:
-        """What one search and its refit can afford in that time."""
+    def of(cls, pace: Pace, seconds: float, rows: int, jobs: int = 1) -> Budget:
+        """What one search and its refit can afford in that time, while `jobs` share the memory."""
 
-        def rows(in_a_second: int, share: float) -> int:
+        def afforded(in_a_second: int, share: float) -> int:
             multiple = min((share * seconds) ** (1 / _GROWTH), _MOST_MULTIPLE)
             return max(_LEAST_ROWS, int(round(in_a_second * multiple, -2)))
 
-        fitting = rows(pace.fitting_rows, 1 - _SHARE_FOR_TUNING)
-        return cls(min(rows(pace.tuning_rows, _SHARE_FOR_TUNING), fitting), fitting)
+        room = memory.spare_entries() / jobs
+        in_time = afforded(pace.fitting_rows, 1 - _SHARE_FOR_TUNING)
+        in_memory = max(_LEAST_ROWS, int((room / pace.grams) ** 0.5)) if pace.grams else in_time
+        exact = min(in_time, in_memory)
+        plain = cls(min(afforded(pace.tuning_rows, _SHARE_FOR_TUNING), exact), exact)
+        if not pace.ranked_rows or rows <= exact:
+            return plain
+        # Time grows as rows × rank², and as rank³ however few the rows.
+        fitting = (1 - _SHARE_FOR_TUNING) * seconds
+        spare = min((fitting * pace.ranked_rows / rows) ** 0.5, fitting ** (1 / 3), _MOST_MULTIPLE)
+        rank = memory.affordable_rank(rows, int(pace.rank * max(1, spare)), room)
+        if rank < pace.rank / 2:  # fewer rows are the smaller loss
+            rank = memory.affordable_rank(_WORTH_A_RANK * exact, pace.rank, room)
+        ranked = cls.with_rank(pace, seconds, rank or 1, jobs)
+        gain = min(rows, ranked.fitting_rows) / exact
+        worthwhile = gain > (1 if in_memory < in_time else _WORTH_A_RANK)
+        return cls(plain.tuning_rows, ranked.fitting_rows, rank) if rank and worthwhile else plain
+
+    @classmethod
+    def with_rank(cls, pace: Pace, seconds: float, rank: int, jobs: int = 1) -> Budget:
+        """The same for a model that has this rank already."""
+        per_second = pace.ranked_rows * (pace.rank / max(rank, pace.rank / 2)) ** 2
+        in_time = (1 - _SHARE_FOR_TUNING) * seconds * per_second
+        in_memory = memory.affordable_rows(rank, memory.spare_entries() / jobs)
+        tuning = cls.of(pace, seconds, 0, jobs).tuning_rows
+        return cls(tuning, max(tuning, int(round(min(in_time, in_memory) + 499, -3))))
 
 
 def sample(count: int, most: int, seed: int, *, latest: bool = False) -> Indices:
@@ -83,7 +111,8 @@ class SampledSearch(PathSearchCV):
         part = data.subset(kept)
         search.fit(part.X, part.y, **part.fit_params)
         self.best_params_, self.cv_results_ = search.best_params_, search.cv_results_
-        best = configured(self.estimator, self.best_params_)
+        rank = {"model__rank": self.budget.rank} if self.budget.rank else {}
+        best = configured(self.estimator, self.best_params_ | rank)
         part = data.subset(sample(len(y), self.budget.fitting_rows, self.seed))
         self.best_estimator_ = best.fit(part.X, part.y, **part.arguments_for(best))
         return self

@@ -65,7 +65,7 @@ def outlier_weights(plan: Plan, run: Run) -> pd.DataFrame:
     parts = {}
     for kind in progress((BEYOND, WITHIN), "Weights"):
         repeats = range(plan.repeats)
-        tables = spread((partial(_weights, kind, k, plan.swarm) for k in repeats), run.jobs)
+        tables = list(spread((partial(_weights, kind, k, plan.swarm) for k in repeats), run.jobs))
         parts[kind] = pd.concat(tables, keys=repeats)
     return pd.concat(parts, names=["outliers", "repeat", "row"])
 

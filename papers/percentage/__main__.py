@@ -12,16 +12,16 @@ from papers.percentage.symmetry import symmetric_variants
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    run = start("percentage", __doc__, arguments)
-    run.write_table("example", documented_example())
-    folds = accuracy.tuned_errors(accuracy.QUICK if run.quick else accuracy.FULL, run)
-    run.write_table("accuracy-folds", folds, markdown=False)
-    run.write_table("accuracy", accuracy.summary(folds))
-    draws = symmetric_variants(1 if run.quick else 10, run)
-    run.write_table("symmetry-draws", draws, markdown=False)
-    by_variant = draws.stack().groupby(level=["function", "metric", "model"], sort=False)
-    run.write_table("symmetry", by_variant.agg(["mean", "std"]))
-    draw(run.figures, run.suffixes, run.results)
+    with start("percentage", __doc__, arguments) as run:
+        run.write_table("example", documented_example())
+        folds = accuracy.tuned_errors(accuracy.QUICK if run.quick else accuracy.FULL, run)
+        run.write_table("accuracy-folds", folds, markdown=False)
+        run.write_table("accuracy", accuracy.summary(folds))
+        draws = symmetric_variants(1 if run.quick else 10, run)
+        run.write_table("symmetry-draws", draws, markdown=False)
+        by_variant = draws.stack().groupby(level=["function", "metric", "model"], sort=False)
+        run.write_table("symmetry", by_variant.agg(["mean", "std"]))
+        draw(run.figures, run.suffixes, run.results)
 
 
 if __name__ == "__main__":

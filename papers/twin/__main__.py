@@ -11,14 +11,14 @@ from papers.twin.experiments import experiments, sinc_curves
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    run = start("twin", __doc__, arguments)
-    planned = experiments(run.quick)
-    studies = {name: planned[name].study(run) for name in progress(planned, "Experiment")}
-    run.write_table("folds", report.folds(studies), markdown=False)
-    for name, table in report.result_tables(studies):
-        run.write_table(name, table)
-    run.write_table("curves", sinc_curves(run.quick, run.jobs), markdown=False)
-    draw(run.figures, run.suffixes, run.results)
+    with start("twin", __doc__, arguments) as run:
+        planned = experiments(run.quick)
+        studies = {name: planned[name].study(run) for name in progress(planned, "Experiment")}
+        run.write_table("folds", report.folds(studies), markdown=False)
+        for name, table in report.result_tables(studies):
+            run.write_table(name, table)
+        run.write_table("curves", sinc_curves(run.quick, run.jobs), markdown=False)
+        draw(run.figures, run.suffixes, run.results)
 
 
 if __name__ == "__main__":
