@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/.package
 	$(BIN)/convexreg compare diabetes
 
+# Two processes with one BLAS thread each are faster than one with two.
 test: .venv/.dev
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -15,9 +16,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 bench: .venv/.bench
-	$(BIN)/python -m benchmarks.twin
-	$(BIN)/python -m benchmarks.svr
-	$(BIN)/python -m benchmarks.robust
+	$(BIN)/python -m benchmarks
 
 # The dev install includes the swarm extra, which tunes PDISVR.
 papers: .venv/.dev

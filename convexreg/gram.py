@@ -11,7 +11,7 @@ import numpy as np
 
 from convexreg import memory
 from convexreg.kernels import RBF, Kernel
-from convexreg.linalg import Array, Indices, mirror_lower, outer_square, product
+from convexreg.linalg import Array, Indices, mirror_lower, outer_square, product, strips
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 SINGLE_ROUNDING = 2e-7
 # Up to this many rows, multiplying a factor out is faster than working with it.
 LARGEST_EXPANDED = 1200
+# From this many columns of X on, fetching a kernel value is faster than computing it again.
+_WIDE = 16
+# SMO takes all the rows of a stored matrix in each step, which pays only up to here.
+_STORED_ROWS_PER_COLUMN = 250
 
 
 class Gram(ABC):
@@ -75,7 +79,9 @@ class DenseGram(Gram):
         return self.matrix
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
-        out = np.empty((len(rows), len(columns)))
+        if columns is rows and np.array_equal(rows, np.arange(len(self))):
+            return self.matrix.copy()
+        out = np.empty((len(rows), len(columns)), self.matrix.dtype)
         # Two takes are several times as fast as np.ix_, and in strips they need no second matrix.
         for first in range(0, len(rows), 128):
             strip = slice(first, first + 128)
@@ -83,7 +89,10 @@ class DenseGram(Gram):
         return out
 
     def times(self, vector: Array) -> Array:
-        return product(self.matrix, vector)
+        if self.matrix.dtype == np.float64:
+            return product(self.matrix, vector)
+        unit = np.abs(vector).max() or 1.0  # single precision has little range
+        return unit * product(self.matrix, (vector / unit).astype(np.float32)).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +131,7 @@ class FactoredGram(Gram):
 
 @dataclass(frozen=True, eq=False)
 class KernelGram(Gram):
-    """kernel(X, X), never stored: computing an entry takes little longer than fetching it."""
+    """kernel(X, X). With few columns, computing an entry takes no longer than fetching it."""
 
     kernel: Kernel
     X: Any
@@ -149,10 +158,18 @@ class KernelGram(Gram):
         if np.abs(points).max() >= 100:
             return None
         points = points.astype(np.float32)
-        return KernelGram(RBF(1.0), points, points)
+        single, (rows, columns) = KernelGram(RBF(1.0), points, points), points.shape
+        worth_storing = columns >= _WIDE and rows <= min(_STORED_ROWS_PER_COLUMN * columns, 20_000)
+        return DenseGram(single.dense) if worth_storing and memory.has_room(2 * rows**2) else single
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
-        return self.kernel(self.X[rows], self.points[columns])
+        X, points = self.X[rows], self.points[columns]
+        if columns is not rows or X.shape[1] < 3 * _WIDE:
+            return self.kernel(X, points)
+        square = np.empty((len(X), len(X)), X.dtype)
+        for part in strips(len(X), 1, 511):
+            square[part, : part.stop] = self.kernel(X[part], points[: part.stop])
+        return mirror_lower(square)
 
     def times(self, vector: Array) -> Array:
         used = np.flatnonzero(vector if vector.ndim == 1 else vector.any(axis=1))

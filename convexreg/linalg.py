@@ -26,10 +26,12 @@ def product(left: Array, right: Array) -> Array:
     if left.size == 0 or right.size == 0:
         return left @ right
     matrix, transposed = _for_fortran(left)
+    single = left.dtype == right.dtype == np.float32
+    gemv, gemm = (blas.sgemv, blas.sgemm) if single else (blas.dgemv, blas.dgemm)
     if right.ndim == 1:
-        return blas.dgemv(1.0, matrix, right, trans=transposed)
+        return gemv(1.0, matrix, right, trans=transposed)
     other, other_transposed = _for_fortran(right)
-    return blas.dgemm(1.0, other, matrix, trans_a=not other_transposed, trans_b=not transposed).T
+    return gemm(1.0, other, matrix, trans_a=not other_transposed, trans_b=not transposed).T
 
 
 def inner(left: Array, right: Array) -> float:

@@ -96,6 +96,10 @@ class Loss(Tunable, ABC):
         """False if the loss aims at a quantile or the like, which a default tube would move."""
         return sorted(self._shape) == sorted(ramp._replace(sign=-ramp.sign) for ramp in self._shape)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Without the cached values, or a fit would change the hash of a parameter.
+        return {k: v for k, v in vars(self).items() if k not in ("_shape", "aims_at_centre")}
+
 
 def _both_sides(cap: float, softness: float) -> tuple[Ramp, ...]:
     return Ramp(1, 0.0, cap, softness), Ramp(-1, 0.0, cap, softness)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
-# Asking the operating system takes as long as a small fit, so up to 16 MB is taken for granted.
-_UNCHECKED_ENTRIES = 2_000_000
+# Asking the operating system takes as long as a small fit, so up to 64 MB is taken for granted.
+_UNCHECKED_ENTRIES = 8_000_000
 # A fit on an n×k factor holds about this many further numbers for each row.
 _ROW_OVERHEAD = 70
 _USUAL_RANK = 500

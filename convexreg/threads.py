@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,7 @@ import scipy.linalg  # noqa: F401  (the controller finds only libraries that are
 from threadpoolctl import ThreadpoolController
 
 _ROWS_WORTH_THREADS = 800
-_ENTRIES_PER_THREAD = 400_000  # less work does not repay starting a thread
+_ENTRIES_PER_THREAD = 50_000  # less work does not repay waking a thread
 _ENTRIES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
 
 
@@ -52,11 +53,16 @@ def in_threads(work: Callable[[slice], None], rows: int, row_size: int) -> None:
         for part in parts:
             work(part)
         return
-    with ThreadPoolExecutor(threads - 1) as pool:
-        for first in range(0, count, threads):
-            others = pool.map(work, parts[first + 1 : first + threads])
-            work(parts[first])
-            list(others)
+    for first in range(0, count, threads):
+        others = _pool(os.getpid()).map(work, parts[first + 1 : first + threads])
+        work(parts[first])
+        list(others)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
 
 
 @cache

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise
+from threadpoolctl import threadpool_limits
 
 from convexreg import kernels, linalg
+from convexreg.gram import KernelGram
 
 RNG = np.random.default_rng(0)
 X, Z = RNG.normal(size=(40, 4)), RNG.normal(size=(600, 4))
@@ -40,6 +42,7 @@ def test_gaussian_is_exact_to_rounding_over_its_whole_range():
     assert (error <= 5e-16 * (1 + exponent) * np.exp(-exponent) + 1e-99).all()
 
 
+@threadpool_limits.wrap(limits=2)
 def test_gaussian_in_threads_and_far_from_the_origin():
     far = RNG.normal(size=(1700, 7)) + 1e8
     expected = np.exp(-0.2 * cdist(far, far, "sqeuclidean"))
@@ -55,3 +58,17 @@ def test_compact_svd_rebuilds_the_matrix(rank):
     left, values, right = linalg.compact_svd(matrix)
     assert len(values) == rank
     np.testing.assert_allclose(left * values @ right, matrix, atol=1e-9)
+
+
+@pytest.mark.parametrize("columns", [4, 60])
+@pytest.mark.parametrize("spread", [1, 1e6])
+@pytest.mark.parametrize("rows", [5, 700])
+def test_gaussian_sums_and_blocks_of_any_shape(rows, columns, spread):
+    """Two clusters a million widths apart would ruin distances that are expanded into products."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(rows, columns)) + spread * random.integers(2, size=(rows, 1))
+    expected, weights = np.exp(-cdist(X, X, "sqeuclidean") / columns), random.normal(size=rows)
+    exact = KernelGram(kernels.RBF(1 / columns), X, X)
+    for gram, error in (exact, 1e-13), (exact.rough, 3e-6):
+        np.testing.assert_allclose(gram.block(np.arange(rows)), expected, rtol=0, atol=error)
+        np.testing.assert_allclose(gram.times(weights), expected @ weights, rtol=0, atol=30 * error)

@@ -1,4 +1,5 @@
 import cvxpy as cp
+import joblib
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
@@ -84,3 +85,9 @@ def test_best_shift_takes_the_midpoint_of_a_tie():
 def test_bad_parameters_are_named(loss, name, value):
     with pytest.raises(ValueError, match=name):
         loss(**{name: value})
+
+
+def test_using_a_loss_leaves_its_hash_alone():
+    used = Huber(0.5)
+    assert used.aims_at_centre
+    assert joblib.hash(used) == joblib.hash(Huber(0.5))

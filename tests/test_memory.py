@@ -71,6 +71,7 @@ def test_a_linear_kernel_forms_no_square_matrix(model, rows):
 @pytest.fixture
 def small_machine(monkeypatch):
     monkeypatch.setattr(memory, "available_entries", lambda: 3e6)
+    monkeypatch.setattr(memory, "_UNCHECKED_ENTRIES", 0)
 
 
 @pytest.mark.parametrize(

@@ -34,11 +34,14 @@ def test_the_interval_is_that_of_a_paired_t_test():
 
 def test_a_quick_run_cannot_overwrite_committed_results(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    run = start("twin", "", ["--quick", "--pdf"])
-    assert run.results.parent == run.figures.parent == tmp_path
-    assert run.suffixes == (".png", ".pdf")
-    with pytest.raises(SystemExit):
-        start("twin", "", ["--quick", "--output", str(results_of("twin"))])
+    with start("twin", "", ["--quick", "--pdf"]) as run:
+        assert run.results.parent == run.figures.parent == tmp_path
+        assert run.suffixes == (".png", ".pdf")
+    with (
+        pytest.raises(SystemExit),
+        start("twin", "", ["--quick", "--output", str(results_of("twin"))]),
+    ):
+        pass
 
 
 def test_tables_are_written_as_csv_and_markdown(tmp_path):

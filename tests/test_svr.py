@@ -260,3 +260,11 @@ def test_a_symmetry_that_makes_the_kernel_zero():
             SVR(**params).fit(X, Y)
     hidden = SVR(kernel=lambda X, Z: X @ Z.T, symmetry="even", epsilon=0).fit(X, Y)
     np.testing.assert_allclose(hidden.predict(NEW), np.median(Y))
+
+
+@pytest.mark.parametrize("loss", ["absolute", "squared"])
+def test_many_columns(loss):
+    X, y = make_data(rows=1600 if loss == "squared" else 900, columns=50)
+    model = SVR(loss, C=3, epsilon=0, gamma=0.02, solver="native", tol=1e-8)
+    ours, K = model.fit(X, y).predict(X), rbf_kernel(X, gamma=0.02)
+    assert_close(ours, model.set_params(kernel="precomputed").fit(K, y).predict(K), 1e-3)

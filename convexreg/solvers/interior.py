@@ -28,6 +28,8 @@ from convexreg.ramps import HARD
 from convexreg.solvers.iterate import Iterate
 
 _MAX_ITERATIONS = 100
+_MOST_CORRECTIONS = 3
+_UNKNOWNS_PER_CORRECTION = 250
 
 
 class State(NamedTuple):
@@ -116,10 +118,23 @@ def _predict_and_correct(newton: _Newton, state: State) -> State:
     predictor = newton.step(-products)
     reached = state.moved(predictor, min(1.0, _longest_step(state, predictor)))
     centring = (inner(reached.room, reached.price) / products.sum()) ** 3
-    corrector = newton.step(
-        centring * products.mean() - products - predictor.room * predictor.price
-    )
-    return state.moved(corrector, min(1.0, 0.995 * _longest_step(state, corrector)))
+    aim = centring * products.mean()
+    change = aim - products - predictor.room * predictor.price
+    step = newton.step(change)
+    length = _longest_step(state, step)
+    # Where a factorisation costs many solves, use it for more (Gondzio, "Multiple centrality
+    # corrections in a primal-dual method for linear programming").
+    for _ in range(min(_MOST_CORRECTIONS, len(state.w) // _UNKNOWNS_PER_CORRECTION)):
+        if length > 0.9:
+            break
+        further = state.moved(step, min(1.0, 1.3 * length + 0.2))
+        ahead = further.room * further.price
+        change += np.maximum(np.clip(ahead, aim / 10, 10 * aim) - ahead, -10 * aim)
+        better = newton.step(change)
+        if (longer := _longest_step(state, better)) < 1.01 * length:
+            break
+        step, length = better, longer
+    return state.moved(step, min(1.0, 0.995 * length))
 
 
 def _longest_step(state: State, step: State) -> float:

@@ -36,9 +36,10 @@ def lp_svr_points(model: LPSVRModel, tol: float, start: Any) -> Iterator[tuple[S
     most = LARGEST_EXPANDED if isinstance(gram, FactoredGram) else _MOST_SIMPLEX_ROWS
     pivoting = rows <= most and not model.ramps.softness.any() and memory.has_room(1.5 * rows**2)
     if pivoting:
-        largest = _LARGEST_BASIS + rows // 30
+        # The budget is about a third of what the interior point method takes on all columns.
+        limits = _LARGEST_BASIS + rows // 30, 100_000 + rows**2 / 7
         vertices, columns, spent = simplex(
-            model, tol / 100, start.basis if start else None, largest
+            model, tol / 100, start.basis if start else None, *limits
         )
         yield from ((vertex, spent) for vertex in vertices)
     for point, iterations in generated_points(model, tol, columns):

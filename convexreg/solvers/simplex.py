@@ -68,7 +68,10 @@ class Outcome(NamedTuple):
     pivots: int
 
 
-def simplex(model: LPSVRModel, tol: float, start: Any, largest_basis: int) -> Outcome:
+def simplex(
+    model: LPSVRModel, tol: float, start: Any, largest_basis: int, budget: float = np.inf
+) -> Outcome:
+    """Each pivot takes the size of the basis from the budget."""
     gram, n = model.space.gram, len(model.targets)
     K = (
         np.ascontiguousarray(gram.matrix)
@@ -80,7 +83,7 @@ def simplex(model: LPSVRModel, tol: float, start: Any, largest_basis: int) -> Ou
     targets = model.targets + 1e-11 * model.space.rows.spread * np.sin(np.arange(n) ** 2.0)
     basis = start if _fits(start, pieces) else Basis(*np.zeros((3, 0), np.intp))
     pivots = 0
-    while pivots < 50 * n + 1000 and len(basis.rows) <= largest_basis:
+    while pivots < 50 * n + 1000 and len(basis.rows) <= largest_basis and budget > 0:
         lines = K[basis.columns % n]
         lines[basis.columns == n] = 1.0
         system = _Inverted.of(lines[:, basis.rows].T)
@@ -115,6 +118,7 @@ def simplex(model: LPSVRModel, tol: float, start: Any, largest_basis: int) -> Ou
                 points.append(vertex._replace(alpha=pieces.multipliers(model.ramps, pull)))
             return Outcome(points, np.flatnonzero(vertex.w), pivots)
         basis, pivots = Basis(rows[:size], piece[rows[:size]], columns[:size]), pivots + made
+        budget -= made * size
     return Outcome([], basis.columns[basis.columns < n], pivots)
 
 

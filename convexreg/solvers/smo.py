@@ -13,12 +13,11 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
+from convexreg.bits import larger, tag, tagged
 from convexreg.linalg import Array, Indices
 
 BLOCKED = 1e300  # the price of a move that no ramp allows; infinity cannot carry a tag
-_TAG = 2**20 - 1
 
 # Python sees Ctrl-C only between calls.
 _WORK_PER_CALL = 200_000_000
@@ -118,9 +117,9 @@ def exchange(
         highest = deepest = -2 * BLOCKED
         for i in range(size):
             residual[i] -= step * (np.float64(first[i]) - second[i])
-            highest = _larger(highest, _tagged(residual[i] - above[i], i))
-            deepest = _larger(deepest, below[i] - residual[i])
-        up = _tag(highest)
+            highest = larger(highest, tagged(residual[i] - above[i], i))
+            deepest = larger(deepest, below[i] - residual[i])
+        up = tag(highest)
         highest = residual[up] - above[up]
         if highest + deepest <= slack:
             return steps, True
@@ -131,10 +130,10 @@ def exchange(
         first, own = gram[up], diagonal[up] * (1.0 + jitter) + softness[raised] + 1e-150
         best = 0.0
         for i in range(size):
-            gain = _larger(highest - (residual[i] - below[i]), 0.0)
+            gain = larger(highest - (residual[i] - below[i]), 0.0)
             gain *= gain / abs(own + diagonal[i] + bend[i] - 2.0 * first[i])
-            best = _larger(best, _tagged(gain + 1e-300, i))
-        down = _tag(best)
+            best = larger(best, tagged(gain + 1e-300, i))
+        down = tag(best)
         lowered = chosen[LOWER, down]
 
         step = highest - (residual[down] - below[down])
@@ -152,33 +151,3 @@ def exchange(
         quote(offers, chosen, up, up + 1, slots, sign, start, cap, softness, alpha)
         quote(offers, chosen, down, down + 1, slots, sign, start, cap, softness, alpha)
     return limit, False
-
-
-@intrinsic
-def _tagged(typing_context: Any, value: Any = None, position: Any = None) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        integer = context.get_value_type(numba.int64)
-        bits = builder.and_(builder.bitcast(arguments[0], integer), integer(~_TAG))
-        return builder.bitcast(builder.or_(bits, arguments[1]), arguments[0].type)
-
-    return numba.float64(numba.float64, numba.int64), generate
-
-
-@intrinsic
-def _tag(typing_context: Any, value: Any = None) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        integer = context.get_value_type(numba.int64)
-        return builder.and_(builder.bitcast(arguments[0], integer), integer(_TAG))
-
-    return numba.int64(numba.float64), generate
-
-
-@intrinsic
-def _larger(typing_context: Any, left: Any = None, right: Any = None) -> Any:
-    """max, in the one form that LLVM will vectorise as a running maximum."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        greater = builder.fcmp_ordered(">", *arguments, flags=("nnan", "nsz"))
-        return builder.select(greater, *arguments, flags=("nnan", "nsz"))
-
-    return numba.float64(numba.float64, numba.float64), generate

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from convexreg.gram import Gram
+from convexreg.gram import DenseGram, Gram
 from convexreg.linalg import Array, Indices, inner
 from convexreg.models.ramp_qp import RampQP
 from convexreg.solvers import smo
@@ -18,6 +18,8 @@ from convexreg.solvers.iterate import Iterate
 
 # Up to this many rows, the block is the whole problem.
 _WHOLE = 600
+_TIGHTENINGS = 5
+_STEPS_PER_ROW = 0.5
 # What single precision does to a residual, per unit of ‖β‖, with a margin.
 _ROUGH_ERROR = 1e-6
 
@@ -53,7 +55,13 @@ def exchange_blocks(qp: RampQP, tol: float, start: Array, budget: float, rough: 
             block, slack = np.arange(rows), violation * 0.1 * tol * abs(primal) / gap
         else:
             free = np.bincount(ramps.row, ramps.is_free(alpha), rows) > 0
-            block = _choose(free, rising, falling, gap / primal, seed=iterations)
+            # Copying a block out of a stored matrix takes longer than SMO saves on it.
+            stored = gram is not qp.gram and isinstance(gram, DenseGram)
+            block = (
+                np.arange(rows)
+                if stored
+                else _choose(free, rising, falling, gap / primal, seed=iterations)
+            )
             # Solving a block exactly is wasted while the rows outside it are far from right.
             slack = (0.3 if gap > 0.05 * primal else 0.1) * violation
         shift, steps, work = _improve(qp, gram, block, slots, offers, alpha, residual, slack)
@@ -71,7 +79,7 @@ def _choose(chosen: Array, rising: Array, falling: Array, gap: float, seed: int)
         # The keenest rows crowd together, and once a few have moved the others need not.
         luck += np.random.default_rng(seed).pareto(1 / 3, len(chosen))
     else:
-        fresh *= 0.4
+        fresh *= 0.5
     half = min(int(fresh + 0.5 * np.count_nonzero(chosen)) // 2, len(chosen) - 1)
     for keenness in (rising, falling):
         rank = np.where(chosen, np.inf, -keenness * np.where(keenness > 0, luck, 1))
@@ -92,12 +100,18 @@ def _improve(
     """Improve α on a block, in place. Returns the bias, SMO's steps and the work done."""
     ramps, size = qp.ramps, len(block)
     local, offers = residual[block], offers.of_rows(block)
-    matrix = gram.dense if size == len(residual) <= _WHOLE else gram.block(block)
+    stored = size == len(residual) and (size <= _WHOLE or isinstance(gram, DenseGram))
+    matrix = gram.dense if stored else gram.block(block)
     # SMO gets a few steps a row, and about as much work again as Newton's method would take.
     newton_work = 150_000 + np.count_nonzero(ramps.is_free(alpha)) ** 3 / 50
     limit = int(2 * size + 0.6 * newton_work / size)
     state = qp.gram.diagonal[block], local, *offers, slots[block], *ramps.arrays[1:], alpha
     steps, settled = smo.run(matrix, state, slack, limit)
+    # A few outlying rows set the slack. Fixing only those would not repay building the block.
+    for _ in range(_TIGHTENINGS if size < len(residual) else 0):
+        if settled and steps < _STEPS_PER_ROW * size:
+            more, settled = smo.run(matrix, state, slack := slack / 2, limit - steps)
+            steps += more
     del matrix  # Newton's method needs the memory
     work: float = size * (size + steps)
     # If the block is nearly everything, an exact answer is not wasted and ends the work sooner.
