@@ -12,28 +12,29 @@ import scipy.linalg
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import KFold, ParameterGrid
 
-from benchmarks.common import print_table, print_versions, sample, timed
+from benchmarks.inputs import about, sample
+from benchmarks.measure import Run, measure
+from benchmarks.peers import best_solver
+from benchmarks.squares import floor
+from benchmarks.table import Row
 from convexreg import PathSearchCV, TwinSVR
 from convexreg.linalg import Array
-from convexreg.losses import Absolute, Huber
+from convexreg.losses import Absolute, Huber, Loss
 from convexreg.models.twin import TwinPoint
 from convexreg.solvers import certify
 
 RIDGE = 0.01
-# Each solver from its loosest settings up; the first that reaches the gap is the one timed.
-_EPS = [{"eps_abs": eps, "eps_rel": eps} for eps in (1e-4, 1e-5, 1e-6, 1e-7, 1e-9)]
-PEERS: dict[str, list[dict[str, Any]]] = {
-    "HIGHS": [{"time_limit": 10.0}],
-    "OSQP": _EPS,
-    "SCS": _EPS,
-    "CLARABEL": [{}],
-    "PIQP": [{}],
-}
+CASES = [
+    ("yacht", 308, Huber(0.5), 1.0),
+    *((name, 1000, Huber(0.5), C) for name in ("sinc", "calhousing") for C in (1.0, 64.0)),
+    ("friedman", 1000, Huber(0.5), 4.0),
+    *((name, 1000, Absolute(), 1.0) for name in ("friedman", "elecdemand")),
+    ("diamonds", 2500, Huber(0.5), 1.0),
+    ("sseci", 2500, Absolute(), 1.0),
+]
 
 
-def by_hand(
-    estimator: TwinSVR, X: Array, y: Array, solver: str, options: dict[str, Any]
-) -> list[Array]:
+def by_hand(estimator: TwinSVR, X: Array, y: Array, solver: str, **options: Any) -> list[Array]:
     """Equations (27) and (28), or (19) and (20), with a ridge in HᵀH."""
     K = rbf_kernel(X, gamma=estimator.gamma)
     K -= K.mean(axis=0)
@@ -52,39 +53,28 @@ def by_hand(
 
 
 def reaches_gap(estimator: TwinSVR, X: Array, y: Array, multipliers: list[Array]) -> bool:
+    if any(alpha is None for alpha in multipliers):
+        return False
     model = estimator.model(X, y)
     order = model.basis.rows.source
     sides = zip(model.sides, multipliers, strict=True)
     return certify(model, TwinPoint(*(s.recover(s.ramps.clip(a[order])) for s, a in sides))).optimal
 
 
-def peer_seconds(estimator: TwinSVR, X: Array, y: Array, solver: str, budget: float) -> float:
-    for options in PEERS[solver]:
-        try:
-            seconds, found = timed(partial(by_hand, estimator, X, y, solver, options), budget)
-        except cp.SolverError:
-            continue
-        if all(alpha is not None for alpha in found) and reaches_gap(estimator, X, y, found):
-            return seconds
-    return np.inf
+def best_peer(estimator: TwinSVR, X: Array, y: Array, budget: float) -> dict[str, Run]:
+    solve, is_accurate = (partial(step, estimator, X, y) for step in (by_hand, reaches_gap))
+    return best_solver(solve, is_accurate, budget=budget)
 
 
-def fits() -> Iterator[list[Any]]:
-    for name in ("sinc", "friedman", "calhousing", "elecdemand"):
-        X, y = sample(name, 1000)
-        for loss, C in (
-            (Huber(0.5), 1.0),
-            (Huber(0.5), 4.0),
-            (Huber(0.5), 64.0),
-            (Absolute(), 1.0),
-        ):
-            estimator = TwinSVR(loss, C=C, ridge=RIDGE, gamma=1 / X.shape[1], solver="native")
-            ours, _ = timed(partial(estimator.fit, X, y))
-            peer, solver = min((peer_seconds(estimator, X, y, s, 1.0), s) for s in PEERS)
-            yield [name, type(loss).__name__, C, 1e3 * ours, solver, 1e3 * peer, peer / ours]
+def fit(name: str, count: int, loss: Loss, C: float) -> Row:
+    X, y = sample(name, count)
+    estimator = TwinSVR(loss, C=C, ridge=RIDGE, gamma=1 / X.shape[1], solver="native")
+    ours = measure(partial(estimator.fit, X, y), 1)
+    task, peer = f"`TwinSVR.fit`, {type(loss).__name__}", best_peer(estimator, X, y, 1)
+    return Row(task, about(name, X, C=f"{C:g}"), ours, peer, 20 if count == 1000 else 2, floor(X))
 
 
-def paper_grid() -> Iterator[list[Any]]:
+def paper_grid() -> Row:
     X, y = sample("sinc", 150)
     grid = {
         "gamma": [4.0**-i for i in range(-4, 9)],
@@ -94,29 +84,21 @@ def paper_grid() -> Iterator[list[Any]]:
     }
     estimator = TwinSVR(ridge=RIDGE, solver="native")
     search = PathSearchCV(estimator, grid, scoring="neg_mean_absolute_error")
-    ours, _ = timed(partial(search.fit, X, y), budget=4)
+    ours = measure(partial(search.fit, X, y), 3)
     candidates, (train, _) = ParameterGrid(grid), next(KFold(5).split(X))
-    chosen = np.random.default_rng(0).choice(len(candidates), 40, replace=False)
+    chosen = np.random.default_rng(0).choice(len(candidates), 12, replace=False)
     variants = [TwinSVR(ridge=RIDGE).set_params(**candidates[k]) for k in chosen]
     # The peer may pick its best solver for each candidate, and need not predict or score.
-    each = [min(peer_seconds(v, X[train], y[train], s, 0.03) for s in PEERS) for v in variants]
-    peer = 5 * len(candidates) * float(np.mean(each))
-    yield [
-        5 * len(candidates),
-        ours,
-        search.cv_results_["worst_gap"].max(),
-        peer,
-        round(peer / ours),
-    ]
+    each = [run for v in variants for run in best_peer(v, X[train], y[train], 0.03).values()]
+    fits, gap = 5 * len(candidates), search.cv_results_["worst_gap"].max()
+    peer = Run(fits * float(np.mean([run.seconds for run in each])), each[0].megabytes)
+    remark = f"worst gap {gap:.0e}; the peer is extrapolated from {len(each)} fits"
+    return Row(
+        f"The paper's grid, {fits:,} fits", about("sinc", X), ours, {"cvxpy": peer}, 500, remark
+    )
 
 
-if __name__ == "__main__":
-    print_versions("highspy", "osqp", "scs", "clarabel", "piqp")
-    print_table(
-        "One fit of 1,000 rows",
-        ["data", "loss", "C", "ours, ms", "best peer", "peer, ms", "ratio"],
-        fits(),
-    )
-    print_table(
-        "The paper's Huber grid", ["fits", "ours, s", "worst gap", "peer, s", "ratio"], paper_grid()
-    )
+def rows() -> Iterator[Row]:
+    TwinSVR("absolute").fit(*sample("sinc", 100))  # compile outside the timings
+    yield from (fit(*case) for case in CASES)
+    yield paper_grid()

@@ -1,0 +1,116 @@
+"""Whole processes: imports, first fits, and each command against a script that does its job."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.inputs import about, sales, sample
+from benchmarks.measure import Run, measure_command
+from benchmarks.table import Row, duration
+from convexreg.evaluation.catalogue import CATALOGUE
+from convexreg.tabular.tuning import Budget
+
+BY_HAND = Path(__file__).with_name("by_hand.py")
+IMPORTS = {"scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
+LIBRARIES = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
+
+
+def convexreg(line: str) -> Run:
+    return measure_command(["-m", "convexreg", *line.split()])
+
+
+def script(module: str, then: str = "", **options: object) -> Run:
+    return measure_command(["-c", f"from {module} import SVR\n{then}"], **options)
+
+
+def starts() -> Iterator[Row]:
+    peers = {name: script(module) for name, module in IMPORTS.items()}
+    yield Row("Import `SVR`", "", script("convexreg"), peers, remark="ours includes scikit-learn")
+    fit = "import numpy; t = numpy.load('t.npy'); SVR(C=4, epsilon=0.1{}).fit(t[:, 1:], t[:, 0])"
+    for name, count in ("yacht", 308), ("calhousing", 20_000):
+        X, y = sample(name, count)
+        np.save("t.npy", np.column_stack([y, X]))
+        peers = {
+            peer: script(module, fit.format(", cache_size=8000"))
+            for peer, module in IMPORTS.items()
+        }
+        cache = os.environ | {"NUMBA_CACHE_DIR": f"cache-{name}"}
+        cold, warm = (
+            script("convexreg", fit.format(", tol=1e-4"), budget=s, environment=cache)
+            for s in (0, 4)
+        )
+        remark = f"{duration(cold.seconds)} the first time after installing"
+        yield Row("Import and a first fit", about(name, X), warm, peers, remark=remark)
+
+
+def by_hand(count: int, model: str, budget: dict[str, int]) -> dict[str, Run]:
+    sizes = [budget["tuning_rows"], budget["fitting_rows"], budget["rank"] or 0]
+    return {
+        f"script, {name}": measure_command(
+            [BY_HAND, "fit", f"{count}.csv", model.format(name), library, *sizes], 0
+        )
+        for name, library in LIBRARIES.items()
+    }
+
+
+def tuning(task: str, count: int, ours: Run, error: float, peers: dict[str, Run]) -> Row:
+    theirs = float(min(peers.values(), key=lambda run: run.seconds).result)
+    return Row(
+        task, f"sales {count:,}", ours, peers, remark=f"RMSE {error:.3f} against {theirs:.3f}"
+    )
+
+
+def fit(count: int) -> Row:
+    ours = convexreg(f"fit {count}.csv --target revenue -o {count}.model")
+    error = float(re.search(r"^  model +\S+ +(\S+)", ours.result, re.M)[1])
+    budget = vars(Budget.of(CATALOGUE["svr"].pace, 60 / 6, count))
+    return tuning("`convexreg fit`", count, ours, error, by_hand(count, f"{count}.{{}}", budget))
+
+
+def compare(count: int) -> Row:
+    ours = convexreg(f"compare {count}.csv --target revenue --model svr --budget 20 --json")
+    found = json.loads(ours.result)
+    peers = by_hand(count, "-", found["budgets"]["svr"])
+    return tuning(
+        "`convexreg compare`, one model", count, ours, found["summary"][0]["MSE"] ** 0.5, peers
+    )
+
+
+def predict(fitted: int, count: int) -> Row:
+    ours = convexreg(f"predict {fitted}.model {count}.csv -o out.csv")
+    # With many support rows, libsvm takes minutes and is far behind intelex.
+    peers = {
+        f"script, {name}": measure_command(
+            [BY_HAND, "predict", f"{count}.csv", f"{fitted}.{name}", "out.csv"]
+        )
+        for name in (["intelex"] if fitted * count > 1e9 else LIBRARIES)
+    }
+    return Row("`convexreg predict`", f"sales {count:,}, fitted on {fitted:,}", ours, peers)
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        yield from starts()
+        for count in 200, 20_000, 10**6:
+            sales(count).to_csv(f"{count}.csv", index=False)
+        convexreg("compare 200.csv --target revenue --folds 2")  # compile outside the timings
+        yield from (case(count) for case in (fit, compare) for count in (200, 20_000))
+        yield from (predict(*sizes) for sizes in ((200, 200), (200, 10**6), (20_000, 10**6)))
+        table = "--target revenue"
+        for task, count, line in (
+            ("fit", 10**6, f"fit 1000000.csv {table}"),
+            ("compare", 200, f"compare 200.csv {table}"),
+            ("compare", 20_000, f"compare 20000.csv {table}"),
+            ("solvers", 200, f"solvers 200.csv {table}"),
+            ("derive twin", 0, "derive twin"),
+            ("--help", 0, "--help"),
+        ):
+            yield Row(f"`convexreg {task}`", f"sales {count:,}" * bool(count), convexreg(line))
