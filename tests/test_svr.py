@@ -12,8 +12,9 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from convexreg import MAPESVR, RMSPESVR, SVR, CertificationError, solve
 from convexreg.kernels import Mixed
 from convexreg.models.svr import SVRPoint
-from convexreg.solvers import certify
+from convexreg.solvers import certify, face
 from convexreg.solvers.column_generation import generated_points
+from convexreg.solvers.working_set import exchange_blocks
 from tests.common import (
     KERNELS,
     LOSSES,
@@ -268,3 +269,21 @@ def test_many_columns(loss):
     model = SVR(loss, C=3, epsilon=0, gamma=0.02, solver="native", tol=1e-8)
     ours, K = model.fit(X, y).predict(X), rbf_kernel(X, gamma=0.02)
     assert_close(ours, model.set_params(kernel="precomputed").fit(K, y).predict(K), 1e-3)
+
+
+def test_a_newton_step_that_loses_the_equality_is_discarded(monkeypatch):
+    """On a face that is singular to rounding it can, and SMO would never restore it."""
+    calls = []
+
+    def unbalanced(inverse, direction, x, low, high, *rest):
+        calls.append(len(x))
+        x[:] = (x + high) / 2
+        return 0.0
+
+    monkeypatch.setattr(face, "_follow", unbalanced)
+    X, y = make_data(rows=200)
+    qp = SVR(C=30).model(X, y).ramp_qp()
+    found = exchange_blocks(qp, 1e-6, np.zeros(len(qp.ramps)), 1e9, rough=False)
+    assert calls
+    assert found.converged
+    assert abs(qp.ramps.pull(found.alpha, 200).sum()) < 1e-9

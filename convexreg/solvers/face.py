@@ -18,6 +18,7 @@ from convexreg.ramps import Ramps
 # step along a flat direction all the way to a bound.
 _DAMPING = 1e-10
 _FEWEST_PINS = 200
+_DRIFT = 1e-6
 
 
 def solve_face(
@@ -41,6 +42,9 @@ def solve_face(
     x = sign * alpha[free]
     pins = np.empty((min(len(x), _FEWEST_PINS + len(x) // 4), len(x)))
     shift += _follow(inverse, product(inverse, gradient - shift), x, low, high, balanced, pins)
+    # A face that is singular to rounding can lose the equality, which SMO would never restore.
+    if balanced and not abs((x - sign * alpha[free]).sum()) <= _DRIFT * np.abs(x).sum():
+        return None
     alpha[free] = sign * x
     return shift
 

@@ -83,11 +83,15 @@ def _cascade(model: SVRModel, tol: float, alpha: Array) -> Points:
     """Give SMO as long as the interior point method would take, and then run that."""
     rows = len(model.targets)
     # Even an easy problem takes a few passes over the kernel.
-    low_rank_work = _interior_work(rows, min(rows, _TYPICAL_LOW_RANK)) + 3 * rows**2
+    low_rank_work = (
+        _interior_work(min(rows, _MOST_DENSE_ROWS), min(rows, _TYPICAL_LOW_RANK)) + 3 * rows**2
+    )
     found = yield from _exchange(model, tol, alpha, low_rank_work, rough=True)
-    # There are never more free rows than the rank, so many of them rule a factor out.
+    # The optimum has no more free rows than the rank, so many of them speak against a factor. With
+    # many rows SMO may be far from there, and trying one costs little beside what it has taken.
     free = np.count_nonzero(model.ramps.is_free(found.alpha))
-    if free < _TYPICAL_LOW_RANK and not isinstance(model.space, FeatureSpace):
+    promising = free < _TYPICAL_LOW_RANK or rows > _MOST_DENSE_ROWS
+    if promising and not isinstance(model.space, FeatureSpace):
         yield from _low_rank_interior(model, tol)
     if not found.converged and rows > _TYPICAL_LOW_RANK:
         yield from _exchange(model, tol, found.alpha, _interior_work(rows, rows) / 2, rough=True)
@@ -127,7 +131,10 @@ def _low_rank_interior(model: SVRModel, tol: float) -> Points:
     accuracy = 1e-6 * model.space.rows.spread / (reach * qp.gram.diagonal.max() + HARD)
     low_rank = sampled_factor(qp.gram, most, float(np.clip(accuracy, 1e-15, 1e-6)))
     if 0 < len(low_rank.pivots) < most:
-        found = interior_point(replace(qp, gram=FactoredGram(low_rank.factor)), tol / 100)
+        factor = np.ascontiguousarray(low_rank.factor)
+        points = tall_points(factor, qp.target, qp.ramps, ridge_solver(1.0), tol / 1000)
+        found = next(points, None) if is_tall(factor) else None
+        found = found or interior_point(replace(qp, gram=FactoredGram(factor)), tol / 100)
         yield from _crossover(model, tol, found, low_rank.coefficients(found.w))
 
 

@@ -49,7 +49,8 @@ def ridge_solver(ridge: float) -> Solver:
     """For the penalty ½·ridge·‖w‖²."""
 
     def solve(qp: RampQP, tol: float) -> Iterate:
-        found = interior_point(replace(qp, gram=FactoredGram(qp.factor / ridge**0.5)), tol)
+        qp.factor[:] /= ridge**0.5  # a condensed problem is built for this one solve
+        found = interior_point(qp, tol)
         return found._replace(w=found.w / ridge**0.5, penalty=inner(found.w, found.w) / 2)
 
     return solve
@@ -127,11 +128,7 @@ class _Point:
         if not (total := curvature.sum()):
             return self.features[:0], np.zeros(0), np.zeros(0)
         shares = curvature / total
-        used = np.flatnonzero(shares)
-        few = 8 * len(used) < len(shares)
-        means = (
-            product(shares[used], self.features[used]) if few else product(shares, self.features)
-        )
+        means = product(shares, self.features)
         root = scaled_root(weighted_square(self.features, shares, means))
         bias = np.append(np.zeros(len(root)), 1.0)
         return np.vstack([root, means]), bias, np.full(len(bias), total)
@@ -172,7 +169,7 @@ def _approach(
 
 def _mobility(features: Array) -> Array:
     """How many times as far as usual each row moves in a step: about the root of its leverage."""
-    sample = features[:: max(1, len(features) // 5000)]
+    sample = features[:: max(1, len(features) // 2000)]
     means, scales, leverage = sample.mean(axis=0), sample.var(axis=0), np.empty(len(features))
     scales = 1 / (scales + 1e-30 * scales.max() + HARD)
     for part in strips(len(features), len(means), 1 << 15):

@@ -18,6 +18,7 @@ from convexreg.solvers.iterate import Iterate
 
 # Up to this many rows, the block is the whole problem.
 _WHOLE = 600
+_MOST_IDLE_ROUNDS = 10
 _TIGHTENINGS = 5
 _STEPS_PER_ROW = 0.5
 # What single precision does to a residual, per unit of ‖β‖, with a margin.
@@ -35,7 +36,7 @@ def exchange_blocks(qp: RampQP, tol: float, start: Array, budget: float, rough: 
     gram = qp.gram.rough if rough else qp.gram
     pull = ramps.pull(alpha, rows)
     residual = qp.target - gram.times(pull)
-    shift, iterations = ramps.best_shift(residual), 0
+    shift, iterations, idle = ramps.best_shift(residual), 0, 0
     while True:
         smo.quote(*offers, 0, rows, slots, *ramps.arrays[1:], alpha)
         rising, falling = offers.keenness(residual - shift)
@@ -44,7 +45,7 @@ def exchange_blocks(qp: RampQP, tol: float, start: Array, budget: float, rough: 
         primal = half_norm + ramps.value(residual - shift)
         gap = primal - (inner(pull, qp.target) - half_norm - ramps.conjugate(alpha))
         converged = gap <= tol * abs(primal) or violation <= 0
-        if converged or not budget > 0:
+        if converged or not budget > 0 or idle > _MOST_IDLE_ROUNDS:
             return Iterate(alpha, iterations, converged, fitted=qp.target - residual)
         if gram is not qp.gram and violation < _ROUGH_ERROR * inner(pull, pull) ** 0.5:
             gram = qp.gram
@@ -67,7 +68,7 @@ def exchange_blocks(qp: RampQP, tol: float, start: Array, budget: float, rough: 
         shift, steps, work = _improve(qp, gram, block, slots, offers, alpha, residual, slack)
         before, pull = pull, ramps.pull(alpha, rows)
         residual -= gram.times(pull - before)
-        iterations += steps
+        iterations, idle = iterations + steps, 0 if steps else idle + 1
         budget -= work + rows * (50 + np.count_nonzero(pull - before)) + 200_000
 
 
