@@ -9,9 +9,21 @@ from scipy.linalg import lapack, solve_triangular
 
 from convexreg import memory
 from convexreg.gram import Gram
-from convexreg.linalg import Array, Indices, product
+from convexreg.linalg import (
+    Array,
+    Indices,
+    add_to_diagonal,
+    cholesky,
+    cholesky_solve,
+    inner,
+    outer_square,
+    product,
+)
 
 _PIVOTS_AT_ONCE = 64
+_DRAWS = 8
+# More than this costs accuracy in the kernel, and hardly lowers the test error further.
+_TARGET_WEIGHT = 0.5
 
 
 class LowRank(NamedTuple):
@@ -42,13 +54,19 @@ def scaled_root(matrix: Array) -> Array:
 
 
 def sampled_factor(
-    gram: Gram, rank: int, accuracy: float, among: Indices | None = None, draws: int = 1
+    gram: Gram,
+    rank: int,
+    accuracy: float,
+    among: Indices | None = None,
+    target: Array | None = None,
 ) -> LowRank:
     """At most `rank` columns; fewer if they leave only `accuracy` of the largest diagonal entry.
 
     Pivots are drawn, with a fixed seed, in proportion to what is left of the diagonal (Chen,
-    Epperly, Tropp and Webber, "Randomly pivoted Cholesky"). With several `draws` for each, those
-    that explain the most are kept. `among` picks a principal submatrix.
+    Epperly, Tropp and Webber, "Randomly pivoted Cholesky"). `among` picks a principal submatrix.
+
+    Given a `target` on those rows, each pivot is the best of several draws: the one whose column
+    explains the largest shares of what is left of the matrix and of the target.
     """
     rows = np.arange(len(gram)) if among is None else among
     remainder, generator = gram.diagonal[rows], np.random.default_rng(0)
@@ -56,13 +74,15 @@ def sampled_factor(
     columns, pivots = np.empty((min(rank, len(rows)), len(rows))), rows[:0]
     while len(pivots) < len(columns) and (open_rows := remainder > negligible).any():
         done, chances = columns[: len(pivots)], np.where(open_rows, remainder, 0)
-        at_once = _PIVOTS_AT_ONCE if draws == 1 else 2 + len(done) // 8
+        at_once, draws = (_PIVOTS_AT_ONCE, 1) if target is None else (2 + len(done) // 8, _DRAWS)
         count = min(at_once, len(columns) - len(done))
         drawn = np.unique(generator.choice(len(rows), draws * count, p=chances / chances.sum()))
         strip = gram.block(rows[drawn], rows)
         strip -= product(done[:, drawn].T, done)
-        if len(drawn) > count:
-            best = np.argsort(-np.einsum("ij,ij->i", strip, strip) / remainder[drawn])[:count]
+        if target is not None and len(drawn) > count:
+            best = np.argsort(-_merits(strip, remainder[drawn] * remainder.sum(), done, target))[
+                :count
+            ]
             drawn, strip = drawn[best], strip[best]
         # A pivot far below the largest one left would magnify rounding in every later column.
         corner, kept = _factorise(strip[:, drawn], max(negligible, 1e-4 * remainder.max()))
@@ -74,6 +94,17 @@ def sampled_factor(
             pivots = np.concatenate([pivots, drawn[kept]])
             remainder[pivots] = 0
     return LowRank(columns[: len(pivots)].T, pivots)
+
+
+def _merits(strip: Array, trace_unit: Array, done: Array, target: Array) -> Array:
+    """For each line of the strip, about the shares that it would explain."""
+    basis = np.vstack([np.ones(len(target)), done])
+    square = outer_square(basis)
+    add_to_diagonal(square, 1e-10 * square.diagonal())
+    left = target - product(cholesky_solve(cholesky(square), product(basis, target)), basis)
+    energy = np.einsum("ij,ij->i", strip, strip)
+    of_target = product(strip, left) ** 2 / (energy * inner(left, left) + 1e-300)
+    return energy / trace_unit + _TARGET_WEIGHT * of_target
 
 
 def _factorise(matrix: Array, negligible: float) -> tuple[Array, Indices]:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.stats import rankdata
 
 from convexreg import memory
 from convexreg.expansion import Expansion
@@ -22,7 +23,6 @@ from convexreg.rows import Rows
 _CANDIDATES_PER_PIVOT = 10
 _FEWEST_CANDIDATES = 2000
 _ATTEMPTS = 3
-_DRAWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def nystrom(rows: Rows, kernel: Kernel, rank: int) -> tuple[Array, Landmarks]:
     size = min(count, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_PIVOT * rank))
     candidates = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
     for _ in range(_ATTEMPTS):
-        pivots, lift = _pivots(gram, candidates, rank, accuracy)
+        pivots, lift = _pivots(gram, candidates, rows.y[candidates], rank, accuracy)
         factor = lift  # frees the last attempt's
         factor = multiply_by_triangle(kernel(rows.X, rows.points[pivots]), lift, lower=False)
         remainder = gram.diagonal - np.einsum("ij,ij->i", factor, factor)
@@ -81,9 +81,10 @@ def nystrom(rows: Rows, kernel: Kernel, rank: int) -> tuple[Array, Landmarks]:
 
 
 def _pivots(
-    gram: KernelGram, candidates: Indices, rank: int, accuracy: float
+    gram: KernelGram, candidates: Indices, y: Array, rank: int, accuracy: float
 ) -> tuple[Indices, Array]:
-    found = sampled_factor(gram, rank, accuracy, among=candidates, draws=_DRAWS)
+    target = rankdata(y)  # so that neither outliers nor the unit of y have a say
+    found = sampled_factor(gram, rank, accuracy, among=candidates, target=target)
     if not len(found.pivots):  # the kernel is zero
         return candidates[:1], np.zeros((1, 1))
     inverse = lapack.dtrtri(found.factor[found.pivots], lower=True)[0]
