@@ -1,6 +1,6 @@
 """The script that a user of scikit-learn would write in place of `convexreg fit` and `predict`.
 
-    by_hand.py fit TABLE MODEL LIBRARY TUNING_ROWS FITTING_ROWS RANK
+    by_hand.py fit TABLE MODEL LIBRARY TUNING_ROWS FITTING_ROWS
     by_hand.py predict TABLE MODEL OUTPUT
 
 It is given the command's own sample sizes, tunes on a grid of about as many points as the command
@@ -20,7 +20,7 @@ def encoded(table: pd.DataFrame) -> np.ndarray:
     return pd.get_dummies(table[["region", "price", "advertising"]]).to_numpy(float)
 
 
-def tuned(X, y, library, tuning_rows, fitting_rows, rank):
+def tuned(X, y, library, tuning_rows, fitting_rows):
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
@@ -31,21 +31,8 @@ def tuned(X, y, library, tuning_rows, fitting_rows, rank):
         "svr__gamma": [0.05, 0.2, 0.8],
         "svr__epsilon": y.std() * np.array([0.03, 0.1, 0.3]),
     }
-    # libsvm uses one core, so its search gets both.
-    jobs = 2 if library == "sklearn" and len(y) > 1000 else None
-    search = GridSearchCV(
-        svr, grid, cv=3, scoring="neg_mean_squared_error", refit=False, n_jobs=jobs
-    )
+    search = GridSearchCV(svr, grid, cv=3, scoring="neg_mean_squared_error", refit=False)
     svr.set_params(**search.fit(X[:tuning_rows], y[:tuning_rows]).best_params_)
-    if rank:
-        from sklearn.kernel_approximation import Nystroem
-        from sklearn.svm import LinearSVR
-
-        features = Nystroem(gamma=svr[-1].gamma, n_components=rank, random_state=0)
-        linear = LinearSVR(
-            C=svr[-1].C, epsilon=svr[-1].epsilon, tol=0.1, max_iter=100, random_state=0
-        )
-        svr = make_pipeline(StandardScaler(), features, linear)
     return svr.fit(X[:fitting_rows], y[:fitting_rows])
 
 

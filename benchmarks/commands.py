@@ -52,12 +52,14 @@ def starts() -> Iterator[Row]:
 
 
 def by_hand(count: int, model: str, budget: dict[str, int]) -> dict[str, Run]:
-    sizes = [budget["tuning_rows"], budget["fitting_rows"], budget["rank"] or 0]
+    """On many rows libsvm takes minutes for each fit, and is far behind intelex."""
+    sizes = [budget["tuning_rows"], budget["fitting_rows"]]
     return {
         f"script, {name}": measure_command(
             [BY_HAND, "fit", f"{count}.csv", model.format(name), library, *sizes], 0
         )
         for name, library in LIBRARIES.items()
+        if name == "intelex" or count < 10_000
     }
 
 
@@ -86,12 +88,11 @@ def compare(count: int) -> Row:
 
 def predict(fitted: int, count: int) -> Row:
     ours = convexreg(f"predict {fitted}.model {count}.csv -o out.csv")
-    # With many support rows, libsvm takes minutes and is far behind intelex.
     peers = {
         f"script, {name}": measure_command(
             [BY_HAND, "predict", f"{count}.csv", f"{fitted}.{name}", "out.csv"]
         )
-        for name in (["intelex"] if fitted * count > 1e9 else LIBRARIES)
+        for name in (["intelex"] if fitted > 10_000 else LIBRARIES)
     }
     return Row("`convexreg predict`", f"sales {count:,}, fitted on {fitted:,}", ours, peers)
 

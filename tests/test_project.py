@@ -66,6 +66,14 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, str(page), "exec"), namespace)
 
 
+def test_the_cluster_example_runs_as_a_script(tmp_path):
+    pytest.importorskip("distributed")
+    (tmp_path / "example.py").write_text(examples(ROOT / "docs" / "cluster.md")[0], "utf-8")
+    assert "'gamma'" in subprocess.check_output(
+        [sys.executable, "example.py"], cwd=tmp_path, text=True
+    )
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
 class DeclaredRegressor(KernelRegressor):
     """Subclass this, list your parameters as annotated attributes, and write `declare_primal`.
 
-    The estimator also takes the kernel's parameters, `solver` and `tol`. The automatic grid tunes
-    `gamma`, and `C` if you have one; override `ladders` for others.
+    The estimator also takes the kernel's parameters, `rank`, `solver` and `tol`. The automatic
+    grid tunes `gamma`, and `C` if you have one; override `ladders` for others.
     """
 
     _: KW_ONLY
