@@ -111,8 +111,11 @@ class KernelRegressor(ConvexRegressor):
         }
         return by_name[one_of("kernel, if not a function,", self.kernel, by_name)]
 
+    def checked_symmetry(self) -> str | None:
+        return one_of("symmetry", self.symmetry, _PARITY)
+
     def _symmetrised(self, kernel: kernels.Kernel) -> kernels.Kernel:
-        parity = _PARITY[one_of("symmetry", self.symmetry, _PARITY)]
+        parity = _PARITY[self.checked_symmetry()]
         if parity and self._precomputed:
             raise ValueError("symmetry needs k(x, −z), which a precomputed kernel does not give.")
         if parity and kernel.parity == -parity:

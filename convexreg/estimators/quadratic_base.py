@@ -71,9 +71,11 @@ class QuadraticRegressor(ConvexRegressor):
                 )
         return data
 
+    def checked_norm(self) -> float:
+        return _NORMS[one_of("norm", self.norm, _NORMS)]
+
     def declare(self, rows: Any) -> RobustModel:
-        norm = _NORMS[one_of("norm", self.norm, _NORMS)]
-        return RobustModel.build(rows, rows.ellipsoids, norm, rows.scale)
+        return RobustModel.build(rows, rows.ellipsoids, self.checked_norm(), rows.scale)
 
     def adopt(self, solution: Solution) -> Self:
         super().adopt(solution)

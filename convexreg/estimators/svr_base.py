@@ -46,15 +46,18 @@ class ScaledSVR(KernelRegressor):
         """The size of ρ·r for a constant model."""
         return rows.bulk.spread
 
+    def checked_penalty(self) -> str:
+        if one_of("penalty", self.penalty, _PENALTIES) != "l2" and self.constraints is not None:
+            raise ValueError("constraints need penalty='l2'.")
+        return self.penalty
+
     def declare(self, rows: Rows) -> ScaledLossModel:
-        build, build_space = _PENALTIES[one_of("penalty", self.penalty, _PENALTIES)]
+        build, build_space = _PENALTIES[self.checked_penalty()]
         loss, kernel, rank = self._loss(rows), self._kernel(rows), self._rank()
         C = positive("C", self._default_C(rows) if self.C is None else self.C)
         epsilon = self._default_epsilon(rows) if self.epsilon is None else self.epsilon
         epsilon = non_negative("epsilon", epsilon)
         if (stated := self.constraints) is not None:
-            if self.penalty != "l2":
-                raise ValueError("constraints need penalty='l2'.")
             joined, limits = rows.shared(
                 "space",
                 (kernel, rank, stated),

@@ -111,11 +111,15 @@ class TwinSVR(KernelRegressor):
         smoother = rows.shared("smoother", (key, ridge), lambda _: basis.design.smoother(ridge))
         return TwinModel(basis, smoother, loss, C, epsilon)
 
+    @property
+    def rescales_fit_loss(self) -> bool:
+        """These grow as y and not as y², so they need a unit for predictions to scale with y."""
+        return self.fit_loss in ("absolute", "pinball")
+
     def _fit_loss(self, rows: Rows) -> Loss:
         loss = as_loss(self.fit_loss, "fit_loss").for_spread(rows.bulk.spread)
-        if self.fit_loss not in ("absolute", "pinball"):
+        if not self.rescales_fit_loss:
             return loss
-        # These grow as y and not as y², so they need a unit for predictions to scale with y.
         weight = balanced_C(loss, rows.bulk.spread, rows.bulk.spread**2 / 2)
         return RampLoss(tuple(ramp._replace(cap=weight * ramp.cap) for ramp in loss.ramps()))
 

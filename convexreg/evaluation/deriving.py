@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from convexreg.derivations.sections.robust import GIVEN_ERRORS, energy_errors, robust_section
 from convexreg.derivations.sections.section import Section
 from convexreg.derivations.sections.svr import SVRChoices, svr_section
@@ -21,7 +19,7 @@ from convexreg.estimators.twin import TwinSVR
 from convexreg.estimators.twin import lower_and_upper as checked_pair
 from convexreg.evaluation.pipelines import final_step
 from convexreg.losses import Loss, as_loss
-from convexreg.parameters import fraction, non_negative, one_of, positive
+from convexreg.parameters import fraction, non_negative, positive
 
 _MEMBERS = {
     SVR: "epsilon-SVR",
@@ -45,13 +43,15 @@ def derive(model: Any) -> Section:
     if isinstance(model, tuple(_MEMBERS)):
         return svr_section(_svr_choices(model))
     if isinstance(model, RobustQuadraticRegressor):
-        return robust_section("Robust quadratic regression", _norm(model), GIVEN_ERRORS)
+        return robust_section("Robust quadratic regression", model.checked_norm(), GIVEN_ERRORS)
     if isinstance(model, EnergyGrowthRegressor):
         radius, trim = (
             non_negative("radius", model.radius),
             fraction("trim", model.trim, closed=True),
         )
-        return robust_section("The energy-growth model", _norm(model), energy_errors(radius, trim))
+        return robust_section(
+            "The energy-growth model", model.checked_norm(), energy_errors(radius, trim)
+        )
     if isinstance(model, DeclaredRegressor):
         raise TypeError(
             f"{name} is declared in cvxpy, which sympy cannot read. Write its declare_dual, and "
@@ -83,20 +83,14 @@ def _loss_and_epsilon(model: Any) -> tuple[Loss, Any]:
 def _svr_choices(model: Any) -> SVRChoices:
     member = next(name for kind, name in _MEMBERS.items() if isinstance(model, kind))
     (loss, epsilon), C = _loss_and_epsilon(model), _used(model, "C")
-    penalty, constrained = (
-        one_of("penalty", model.penalty, ("l2", "l1")),
-        model.constraints is not None,
-    )
-    if constrained and penalty != "l2":
-        raise ValueError("constraints need penalty='l2'.")
     return SVRChoices(
         "tube-only PDISVR" if getattr(model, "tube_only", False) else member,
         loss,
         None if C is None else positive("C", C),
         None if epsilon is None else non_negative("epsilon", epsilon),
-        penalty,
-        constrained,
-        _symmetry(model),
+        model.checked_penalty(),
+        model.constraints is not None,
+        model.checked_symmetry(),
     )
 
 
@@ -107,19 +101,11 @@ def _twin_choices(model: TwinSVR) -> TwinChoices:
         lower_and_upper("C", _used(model, "C"), positive),
         lower_and_upper("epsilon", epsilon, non_negative),
         positive("ridge", model.ridge),
-        _symmetry(model),
+        model.checked_symmetry(),
         as_loss(model.fit_loss, "fit_loss"),
-        fit_loss_is_rescaled=model.fit_loss in ("absolute", "pinball"),
+        fit_loss_is_rescaled=model.rescales_fit_loss,
     )
 
 
 def lower_and_upper(name: str, value: Any, check: Callable[[str, Any], float]) -> Pair:
     return (None, None) if value is None else checked_pair(name, value, check)
-
-
-def _symmetry(model: Any) -> str | None:
-    return one_of("symmetry", model.symmetry, (None, "even", "odd"))
-
-
-def _norm(model: Any) -> float:
-    return float(one_of("norm", model.norm, (1, 2, "inf", np.inf)))
