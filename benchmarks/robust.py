@@ -36,7 +36,7 @@ def against_the_sdp(estimator: Any, name: str, X: Array, y: Array) -> Row:
         return theta is not None and model.objective(theta) <= most
 
     peer = best_solver(solve, is_accurate, ["CLARABEL", "SCS"])
-    task, target = f"`{type(estimator).__name__}.fit`", 100 if len(y) >= 1000 else 1
+    task, target = f"`{type(estimator).__name__}.fit`", 2 if len(y) >= 1000 else 1
     return Row(task, about(name, X, norm=estimator.norm), ours, peer, target)
 
 

@@ -35,9 +35,16 @@ def each_peer(run: Callable[..., Any]) -> dict[str, Run]:
     return peers | {"scikit-learn, 2 jobs": measure(partial(run, SVRS["scikit-learn"](), 2))}
 
 
+def ours_best(run: Callable[[int | None], Any]) -> Run:
+    """With one process and with two, as the peers have."""
+    return min((measure(partial(run, jobs), 1) for jobs in (None, 2)), key=lambda one: one.seconds)
+
+
 def search(name: str, count: int) -> Row:
     X, y = sample(name, count)
-    ours = measure(partial(cr.PathSearchCV(cr.SVR(tol=TOL), GRID, FOLDS, MSE).fit, X, y))
+    ours = ours_best(
+        lambda jobs: cr.PathSearchCV(cr.SVR(tol=TOL), GRID, FOLDS, MSE, jobs).fit(X, y)
+    )
     peers = each_peer(
         lambda svr, jobs: GridSearchCV(svr, GRID, cv=FOLDS, scoring=MSE, n_jobs=jobs).fit(X, y)
     )
@@ -51,15 +58,9 @@ def search(name: str, count: int) -> Row:
 def swarm(name: str, count: int) -> Row:
     X, y = sample(name, count)
     bounds = {"C": (0.1, 50), "gamma": (0.01, 1), "epsilon": (0.01, 0.5)}
-    ours = measure(
-        partial(
-            cr.SwarmSearchCV(
-                cr.SVR(tol=TOL), bounds, FOLDS, MSE, n_particles=10, n_generations=5
-            ).fit,
-            X,
-            y,
-        ),
-        2,
+    size = {"n_particles": 10, "n_generations": 5}
+    ours = ours_best(
+        lambda jobs: cr.SwarmSearchCV(cr.SVR(tol=TOL), bounds, FOLDS, MSE, jobs, **size).fit(X, y)
     )
     tried = [
         {key: [value] for key, value in one.items()} for one in ours.result.cv_results_["params"]
@@ -88,7 +89,9 @@ def comparison(name: str, count: int) -> Row:
         return cross_validate(search, X, y, cv=FOLDS, scoring=MSE, n_jobs=jobs)
 
     model = cr.PathSearchCV(scaled(cr.SVR(epsilon=0.1, tol=TOL)), grid, FOLDS, MSE)
-    ours = measure(partial(cr.compare, {"svr": model}, X, y, cv=FOLDS, progress=False))
+    ours = ours_best(
+        lambda jobs: cr.compare({"svr": model}, X, y, cv=FOLDS, n_jobs=jobs, progress=False)
+    )
     peers, error = each_peer(nested), ours.result.summary.loc["svr", "MSE"]
     assert all(
         np.isclose(-run.result["test_score"].mean(), error, rtol=0.02) for run in peers.values()
@@ -149,8 +152,9 @@ def without_a_peer() -> Iterator[Row]:
 
 
 def rows() -> Iterator[Row]:
-    X, y = sample("friedman", 800)  # compile and start the peer's workers outside the timings
+    X, y = sample("friedman", 800)  # compile and start the workers outside the timings
     cr.compare(["twin", "svr"], X[:100], y[:100], cv=2, progress=False)
+    cr.PathSearchCV(cr.SVR(), GRID, n_jobs=2).fit(X, y)
     cr.SVR(C=100).fit(X, y)
     each_peer(lambda svr, jobs: cross_validate(svr, X, y, n_jobs=jobs))
     for case in search, swarm, comparison, conformal:

@@ -66,6 +66,7 @@ def predictions(estimator, X, y, weights=None, at=None):
         *ESTIMATORS,
         TwinSVR(Huber(0.5), kernel="precomputed"),
         SVR(kernel="precomputed", penalty="l1"),
+        SVR(rank=25),
     ]
 )
 def test_scikit_learn_checks(estimator, check):
