@@ -56,26 +56,34 @@ def scaled_root(matrix: Array) -> Array:
 def sampled_factor(
     gram: Gram,
     rank: int,
-    accuracy: float,
+    negligible: Array | float,
     among: Indices | None = None,
     target: Array | None = None,
+    required: int = 0,
 ) -> LowRank:
-    """At most `rank` columns; fewer if they leave only `accuracy` of the largest diagonal entry.
+    """At most `rank` columns; fewer if what they leave of the diagonal is `negligible`.
 
     Pivots are drawn, with a fixed seed, in proportion to what is left of the diagonal (Chen,
     Epperly, Tropp and Webber, "Randomly pivoted Cholesky"). `among` picks a principal submatrix.
 
     Given a `target` on those rows, each pivot is the best of several draws: the one whose column
-    explains the largest shares of what is left of the matrix and of the target.
+    explains the largest shares of what is left of the matrix and of the target. The last
+    `required` rows get as many pivots as they need, beyond `rank`.
     """
     rows = np.arange(len(gram)) if among is None else among
     remainder, generator = gram.diagonal[rows], np.random.default_rng(0)
-    negligible = accuracy * remainder.max()
-    columns, pivots = np.empty((min(rank, len(rows)), len(rows))), rows[:0]
-    while len(pivots) < len(columns) and (open_rows := remainder > negligible).any():
-        done, chances = columns[: len(pivots)], np.where(open_rows, remainder, 0)
+    optional, floor = len(rows) - required, np.broadcast_to(negligible, len(rows))
+    # Once the other rows are left behind, a tiny pivot would magnify rounding in them.
+    last_floor = np.where(np.arange(len(rows)) < optional, np.inf, 1e-8 * remainder)
+    columns, pivots = np.empty((min(rank + required, len(rows)), len(rows))), rows[:0]
+    while True:
+        spare = rank - int(np.count_nonzero(pivots < optional))
+        chances = np.where(remainder > (floor if spare else last_floor), remainder, 0)
+        if not chances.any():
+            break
+        done = columns[: len(pivots)]
         at_once, draws = (_PIVOTS_AT_ONCE, 1) if target is None else (2 + len(done) // 8, _DRAWS)
-        count = min(at_once, len(columns) - len(done))
+        count = min(at_once, spare or at_once)
         drawn = np.unique(generator.choice(len(rows), draws * count, p=chances / chances.sum()))
         strip = gram.block(rows[drawn], rows)
         strip -= product(done[:, drawn].T, done)
@@ -85,7 +93,7 @@ def sampled_factor(
             ]
             drawn, strip = drawn[best], strip[best]
         # A pivot far below the largest one left would magnify rounding in every later column.
-        corner, kept = _factorise(strip[:, drawn], max(negligible, 1e-4 * remainder.max()))
+        corner, kept = _factorise(strip[:, drawn], max(floor[drawn].min(), 1e-4 * chances.max()))
         remainder[drawn] = strip[:, drawn].diagonal()
         if len(kept):
             new = columns[len(done) : len(done) + len(kept)]

@@ -51,7 +51,7 @@ def has_room(entries: float) -> bool:
 
 def factor_entries(rows: int, rank: int) -> float:
     """What a fit with that rank holds at its peak."""
-    return rows * (rank + _ROW_OVERHEAD) + 40 * rank**2
+    return rows * (rank + _ROW_OVERHEAD) + rank * min(100 * rank, 6 * rows)
 
 
 def spare_entries() -> float:
@@ -66,7 +66,7 @@ def affordable_rank(rows: int, most: int, room: float) -> int:
 
 
 def affordable_rows(rank: int, room: float) -> float:
-    return (room - factor_entries(0, rank)) / (rank + _ROW_OVERHEAD)
+    return max((room - 100 * rank**2) / (rank + _ROW_OVERHEAD), room / (7 * rank + _ROW_OVERHEAD))
 
 
 def require(entries: float, rows: int, task: str = "An exact fit") -> None:

@@ -34,7 +34,7 @@ class Landmarks:
     lift: Array
     """L = K[:, S]·lift."""
     error: float
-    """The share of K's trace that LLᵀ leaves out."""
+    """The share of k(x, x) that LLᵀ leaves out, averaged over the rows."""
 
     def expansion(self, kernel: Kernel, w: Array, intercepts: Array, columns: int) -> Expansion:
         """For a row of w per function."""
@@ -53,39 +53,47 @@ def explicit_features(
 def nystrom(rows: Rows, kernel: Kernel, rank: int) -> tuple[Array, Landmarks]:
     """L and S. S is smaller than `rank` if the rest would add only rounding.
 
-    The pivots come from a seeded sample of the rows, so that all rows are visited only once.
+    Rows of weight 0, which come last, are a constraint's points. They join S as far as needed.
     """
     count, gram = len(rows.y), KernelGram(kernel, rows.X, rows.points)
     memory.require(memory.factor_entries(count, min(rank, count)), count, f"A rank-{rank} fit")
-    largest = gram.diagonal.max()
-    # Smaller pivots would magnify rounding, and a user's kernel may be in single precision.
-    accuracy = 1e-11 if kernel.is_semidefinite else 1e-6
-    size = min(count, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_PIVOT * rank))
-    candidates = np.sort(np.random.default_rng(0).choice(count, size, replace=False))
-    for _ in range(_ATTEMPTS):
-        pivots, lift = _pivots(gram, candidates, rows.y[candidates], rank, accuracy)
-        factor = lift  # frees the last attempt's
-        factor = multiply_by_triangle(kernel(rows.X, rows.points[pivots]), lift, lower=False)
-        remainder = gram.diagonal - np.einsum("ij,ij->i", factor, factor)
-        missed = np.flatnonzero(remainder > 1000 * accuracy * largest)
-        if len(pivots) == rank or not len(missed):
+    # A kernel computed in single precision looks indefinite if it is factorised too finely.
+    for accuracy in 1e-12, 1e-6:
+        factor, pivots, lift, missing = _factorised(rows, gram, rank, accuracy)
+        if kernel.is_semidefinite or missing.min() > -1e-3:
             break
-        # Rank is to spare, and the sample lacked some kind of row, such as a rare category.
-        candidates = np.union1d(candidates, missed[np.argsort(-remainder[missed])[:size]])
+    else:
+        raise ValueError("rank needs a positive semidefinite kernel, and this one is not.")
     if not kernel.is_semidefinite:
         check_symmetric(gram.block(pivots))
-        if remainder.min() < -1e-3 * largest:
-            raise ValueError("rank needs a positive semidefinite kernel, and this one is not.")
-    error = inner(rows.weights, np.abs(remainder)) / (inner(rows.weights, gram.diagonal) or 1.0)
-    return factor, Landmarks(pivots, rows.points[pivots], lift, error)
+    return factor, Landmarks(pivots, rows.points[pivots], lift, inner(rows.shares, np.abs(missing)))
 
 
-def _pivots(
-    gram: KernelGram, candidates: Indices, y: Array, rank: int, accuracy: float
-) -> tuple[Indices, Array]:
-    target = rankdata(y)  # so that neither outliers nor the unit of y have a say
-    found = sampled_factor(gram, rank, accuracy, among=candidates, target=target)
-    if not len(found.pivots):  # the kernel is zero
-        return candidates[:1], np.zeros((1, 1))
-    inverse = lapack.dtrtri(found.factor[found.pivots], lower=True)[0]
-    return candidates[found.pivots], np.tril(inverse).T
+def _factorised(
+    rows: Rows, gram: KernelGram, rank: int, accuracy: float
+) -> tuple[Array, Indices, Array, Array]:
+    """L, S, the lift, and the share of each row's k(x, x) that is missing.
+
+    The pivots come from a seeded sample, so that all rows are visited only once. Each row is
+    judged by its own k(x, x), or one far row would make all others look negligible.
+    """
+    required, count = np.flatnonzero(rows.weights == 0), int(np.count_nonzero(rows.weights))
+    size = min(count, max(_FEWEST_CANDIDATES, _CANDIDATES_PER_PIVOT * rank))
+    among = np.union1d(np.random.default_rng(0).choice(count, size, replace=False), required)
+    sizes = np.abs(gram.diagonal) + 1e-300
+    for _ in range(_ATTEMPTS):
+        target = rankdata(rows.y[among])  # so that neither outliers nor the unit of y have a say
+        found = sampled_factor(gram, rank, accuracy * sizes[among], among, target, len(required))
+        pivots, lift = among[:1], np.zeros((1, 1))  # for a kernel that is zero
+        if len(found.pivots):
+            inverse = lapack.dtrtri(found.factor[found.pivots], lower=True)[0]
+            pivots, lift = among[found.pivots], np.tril(inverse).T
+        factor = lift  # frees the last attempt's
+        factor = multiply_by_triangle(gram.kernel(rows.X, rows.points[pivots]), lift, lower=False)
+        missing = (gram.diagonal - np.einsum("ij,ij->i", factor, factor)) / sizes
+        missed = np.setdiff1d(np.flatnonzero(missing > 1000 * accuracy), among, assume_unique=True)
+        if np.count_nonzero(pivots < count) == rank or not len(missed):
+            break
+        # Rank is to spare, and the sample lacked some kind of row, such as a rare category.
+        among = np.union1d(among, missed[np.argsort(-missing[missed])[:size]])
+    return factor, pivots, lift, missing

@@ -153,7 +153,7 @@ np.savetxt("t.csv", np.column_stack([X, y]), delimiter=",", header="a,b,y", comm
 fixed = "--set C=1 --set gamma=0.5 --set ridge=0.1"
 line = f"fit t.csv --target y --model twin --folds 2 {fixed}".split()
 main([*line, "--max-rows", "1000"])
-cap = psutil.Process().memory_info().data + 400_000_000
+cap = psutil.Process().memory_info().data + 680_000_000
 psutil.Process().rlimit(psutil.RLIMIT_DATA, (cap, cap))
 try:
     TwinSVR().fit(X, y)

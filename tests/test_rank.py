@@ -139,3 +139,26 @@ def test_degenerate_and_bad_input(model):
     for rank in 0, 2.5, "auto", True:
         with pytest.raises(ValueError, match="rank must be an integer"):
             model.set_params(rank=rank).fit(X, Y)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "mixed", lambda A, B: A @ B.T], ids=label)
+def test_a_far_row_or_a_large_column_does_not_cut_the_rank(kernel):
+    odd = X * [1, 1e4, 1] if callable(kernel) else np.vstack([X[:-1], [9999, 0, 0]])
+    model = SVR(
+        "squared", epsilon=0, kernel=kernel, degree=2, coef0=1, gamma=0.25, rank=40, tol=1e-3
+    )
+    assert model.fit(odd, Y).score(odd, Y) > 0.7
+
+
+def test_a_kernel_in_single_precision():
+    line = X[:, :1]
+    model = SVR(kernel="precomputed", rank=40).fit(rbf_kernel(line.astype(np.float32)), Y)
+    assert_close(model.predict(rbf_kernel(line)), SVR(gamma=1.0).fit(line, Y).predict(line), 0.01)
+
+
+def test_far_constraints_do_not_bend_the_fit():
+    X, y = make_data(rows=400)
+    exact = SVR(constraints=lambda f: [f([[6, 6, 6]]) >= 7, f([[-6, -6, -6]]) <= 1]).fit(X, y)
+    ours = clone(exact).set_params(rank=40).fit(X, y)
+    assert (len(ours.support_), len(ours.predictor_.points)) == (40, 42)
+    assert ours.score(X, y) > exact.score(X, y) - 0.03

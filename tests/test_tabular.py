@@ -274,9 +274,10 @@ def test_a_budget_turns_to_a_rank_for_want_of_time_or_of_memory(monkeypatch):
     assert short.tuning_rows < short.fitting_rows < 6000 < long.fitting_rows
     assert (short.rank, long.rank) == (None, None)
     large, huge = (Budget.of(pace, 10, rows) for rows in (30_000, 10**6))
+    assert Budget.of(pace, 10, 30_000, inputs=300).rank is None
     assert large.rank > huge.rank > 0
     assert (large.fitting_rows >= 30_000, 30_000 < huge.fitting_rows < 10**6) == (True, True)
-    monkeypatch.setattr(memory, "available_entries", lambda: 5e7)
+    monkeypatch.setattr(memory, "available_entries", lambda: 1.2e8)
     for rows in 6000, 10**7:
         capped = Budget.of(pace, 1e9, rows, jobs=2)
         assert 3 * capped.tuning_rows**2 < 2.5e7

@@ -66,7 +66,11 @@ class Candidate:
             budget = Budget.with_rank(pace, seconds, integer("rank", rank, least=1), jobs)
         else:
             budget = Budget.of(
-                pace._replace(ranked_rows=0) if self._must_be_exact else pace, seconds, rows, jobs
+                pace._replace(ranked_rows=0) if self._must_be_exact else pace,
+                seconds,
+                rows,
+                jobs,
+                design.X.shape[1],
             )
         return SampledSearch(
             with_scaling(self.estimator),

@@ -161,7 +161,7 @@ def _certificate(model: TableModel) -> list[str]:
     verdict = "optimal" if found.optimal else "NOT optimal"
     rank, left_out = getattr(model.regressor.estimator_, "rank", None), found.approximation_error
     return [
-        *[f"for rank={rank}, which leaves out {left_out:.2g} of the kernel's trace"] * bool(rank),
+        *[f"for rank={rank}, which leaves out {left_out:.2g} of the kernel"] * bool(rank),
         f"{verdict}: gap {found.gap:.1e}, violation {found.violation:.1e}",
         f"primal {found.primal:.9g}, dual {found.dual:.9g}",
         f"{found.solver} solver, {found.iterations:,} iterations, {found.seconds:.2f} s",

@@ -58,7 +58,7 @@ class KernelRegressor(ConvexRegressor):
 
     @property
     def approximation_error_(self) -> float:
-        """The share of the kernel matrix's trace that `rank` leaves out; 0 for an exact fit."""
+        """The mean share of k(x, x) that `rank` leaves out; 0 for an exact fit."""
         return self.certificate_.approximation_error
 
     def __sklearn_tags__(self) -> Tags:

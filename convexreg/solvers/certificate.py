@@ -27,7 +27,7 @@ class Certificate:
     bound: str = "recomputed"
     """Or "solver" for a declared model without a dual: `dual` is then the solver's own claim."""
     approximation_error: float = 0.0
-    """With `rank`, the share of the kernel's trace that the certified problem leaves out."""
+    """With `rank`, the share of the kernel that the certified problem leaves out."""
 
     @property
     def error(self) -> float:

@@ -129,7 +129,9 @@ def _low_rank_interior(model: SVRModel, tol: float) -> Points:
     # What the factor leaves out, times the largest multiplier, must be small beside y.
     reach = np.minimum(qp.ramps.cap, 1 / np.maximum(qp.ramps.softness, HARD)).max()
     accuracy = 1e-6 * model.space.rows.spread / (reach * qp.gram.diagonal.max() + HARD)
-    low_rank = sampled_factor(qp.gram, most, float(np.clip(accuracy, 1e-15, 1e-6)))
+    low_rank = sampled_factor(
+        qp.gram, most, np.clip(accuracy, 1e-15, 1e-6) * qp.gram.diagonal.max()
+    )
     if 0 < len(low_rank.pivots) < most:
         factor = np.ascontiguousarray(low_rank.factor)
         points = tall_points(factor, qp.target, qp.ramps, ridge_solver(1.0), tol / 1000)

@@ -31,6 +31,8 @@ class ErrorSizes:
 
     def per_row(self, design: Design) -> dict[str, Array]:
         """The arguments of the robust model's `fit`, in the data's units."""
+        if self.of_x and design.schema.lagged:
+            raise ValueError("--x-error does not reach the earlier inputs; leave out --input-lags.")
         measured = [one.name for one in design.schema.columns if isinstance(one, NumberColumn)]
         x_error = np.zeros_like(design.X)
         # Those for all columns go first, so that one for a single column overrides them.

@@ -22,6 +22,10 @@ _LEAST_ROWS = 200
 _MOST_MULTIPLE = 4
 # An exact fit on half of the rows is about as accurate as a fit of low rank on all of them.
 _WORTH_A_RANK = 2
+# A rank near the number of inputs cannot even follow a linear trend in each.
+_RANK_PER_INPUT = 5
+_SOLVERS_ENTRIES = 22_000_000
+_LEAST_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,14 @@ class Budget:
     """For the refit, if an exact one could afford too few of the rows."""
 
     @classmethod
-    def of(cls, pace: Pace, seconds: float, rows: int, jobs: int = 1) -> Budget:
+    def of(cls, pace: Pace, seconds: float, rows: int, jobs: int = 1, inputs: int = 1) -> Budget:
         """What one search and its refit can afford in that time, while `jobs` share the memory."""
 
         def afforded(in_a_second: int, share: float) -> int:
             multiple = min((share * seconds) ** (1 / _GROWTH), _MOST_MULTIPLE)
             return max(_LEAST_ROWS, int(round(in_a_second * multiple, -2)))
 
-        room = memory.spare_entries() / jobs
+        room = _room(jobs)
         in_time = afforded(pace.fitting_rows, 1 - _SHARE_FOR_TUNING)
         in_memory = max(_LEAST_ROWS, int((room / pace.grams) ** 0.5)) if pace.grams else in_time
         exact = min(in_time, in_memory)
@@ -55,6 +59,7 @@ class Budget:
         if rank < pace.rank / 2:  # fewer rows are the smaller loss
             rank = memory.affordable_rank(_WORTH_A_RANK * exact, pace.rank, room)
         ranked = cls.with_rank(pace, seconds, rank or 1, jobs)
+        rank *= rank >= _RANK_PER_INPUT * inputs
         gain = min(rows, ranked.fitting_rows) / exact
         worthwhile = gain > (1 if in_memory < in_time else _WORTH_A_RANK)
         return cls(plain.tuning_rows, ranked.fitting_rows, rank) if rank and worthwhile else plain
@@ -64,9 +69,14 @@ class Budget:
         """The same for a model that has this rank already."""
         per_second = pace.ranked_rows * (pace.rank / max(rank, pace.rank / 2)) ** 2
         in_time = (1 - _SHARE_FOR_TUNING) * seconds * per_second
-        in_memory = memory.affordable_rows(rank, memory.spare_entries() / jobs)
+        in_memory = memory.affordable_rows(rank, _room(jobs))
         tuning = cls.of(pace, seconds, 0, jobs).tuning_rows
         return cls(tuning, max(tuning, int(round(min(in_time, in_memory) + 499, -3))))
+
+
+def _room(jobs: int) -> float:
+    """The memory for one job's matrices; the solvers are yet to be loaded."""
+    return max(memory.spare_entries() / jobs - _SOLVERS_ENTRIES, _LEAST_ENTRIES)
 
 
 def sample(count: int, most: int, seed: int, *, latest: bool = False) -> Indices:
