@@ -1,6 +1,7 @@
 """A Dask cluster of two worker processes on loopback gives the results of a serial run."""
 
 import os
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,10 @@ X, Y = make_data(rows=60)
 
 @pytest.fixture(scope="module")
 def client():
-    import dask
-
-    # Dask's own limit is lifted, as on a machine whose profile sets a number of threads.
-    lifted = {"distributed.nanny.pre-spawn-environ": {"OPENBLAS_NUM_THREADS": "2"}}
     loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    # Dask sets no limit of its own on a machine whose profile sets a number of threads.
     with (
-        dask.config.set(lifted),
+        patch.dict(os.environ, OPENBLAS_NUM_THREADS="2"),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         distributed.Client(cluster) as client,
     ):

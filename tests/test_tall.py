@@ -84,3 +84,13 @@ def test_the_slower_ways_take_over_if_it_gives_up(model, monkeypatch):
     monkeypatch.undo()
     monkeypatch.setattr(tall, "_ROUNDS", 0)
     assert model.fit(X, Y).certificate_.primal == pytest.approx(expected, rel=2e-6)
+
+
+@pytest.mark.parametrize(
+    "model", [PDISVR(kernel="linear"), PDISVR(rank=15), SVR(rank=15)], ids=label
+)
+def test_mostly_equal_targets_end_promptly(model, monkeypatch):
+    monkeypatch.undo()
+    y = np.where(np.random.default_rng(0).random(ROWS) < 0.8, 0, np.exp(Y - 3))
+    found = clone(model).set_params(solver="native").fit(X, y).certificate_
+    assert (found.optimal, found.iterations < 2000) == (True, True)

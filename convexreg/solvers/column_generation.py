@@ -25,6 +25,7 @@ from convexreg.solvers.iterate import Iterate
 from convexreg.solvers.tall import ROUGH_GAP, tall_points
 
 _ROUNDS = 60
+_MOST_STALLS = 8
 _FRESH = 40
 _ROUGHEST = 0.03
 
@@ -53,7 +54,7 @@ class _Lasso(NamedTuple):
     def solve_on(self, columns: Indices, tol: float) -> Iterate:
         """With the other coefficients at 0. |wⱼ| is the absolute loss on a further row."""
         qp, rows, count = self.qp, len(self.qp.target), len(columns)
-        memory.require((rows + count) * count, self.width)
+        memory.require((rows + count) * count, self.width, "With the l1 penalty, a fit")
         padded = np.append(columns, 0)
         if self.mixing is None:
             design = qp.gram.block(np.arange(rows), padded)
@@ -62,7 +63,11 @@ class _Lasso(NamedTuple):
         design[:, count] = qp.moved_by(1.0)
         ramps = qp.ramps + Ramps.on_rows(Absolute().ramps(), np.ones(count)).moved_down(rows)
         whole = RampQP(
-            FactoredGram(design), np.pad(qp.target, (0, count)), ramps, identity_rows=count
+            FactoredGram(design),
+            np.pad(qp.target, (0, count)),
+            ramps,
+            qp.constant,
+            identity_rows=count,
         )
         found, w = interior_point(whole, tol), np.zeros(self.width)
         w[columns] = found.w[:count]
@@ -125,7 +130,7 @@ def _generate(
     columns = np.union1d(
         columns, np.linspace(0, count - 1, count if whole else _FRESH).astype(np.intp)
     )
-    iterations, refinements = 0, 1
+    iterations, refinements, stalls = 0, 1, 0
     dropped = np.zeros(count, bool)
     for _ in range(_ROUNDS):
         found = lasso.solve_on(columns, accuracy)
@@ -141,11 +146,15 @@ def _generate(
             if not refinements:
                 return
             finest, overprice, refinements = finest / 1000, overprice / 1000, 0
+        if (stalls := stalls + (not found.converged)) > _MOST_STALLS:
+            break
         # An accurate answer is wasted while better columns are still outside.
         wanted = 0.01 * excess**2 if excess > overprice else 0.0
         accuracy = max(finest, min(accuracy / 1.5, wanted))
         columns = lasso.needed(found.w, np.setdiff1d(columns, idle))
         columns = np.union1d(columns, _entering(price, _FRESH + len(columns) // 2))
+        if not len(columns):
+            break
     yield found
 
 

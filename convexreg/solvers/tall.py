@@ -108,12 +108,20 @@ class _Point:
             curvature = _thinned(curvature, widths**2, _HESSIAN_ROWS * len(self.w) + 1000)
         lines, bias, stiffness = self._squares(curvature)
 
+        # At a residual of 0 an interior point has a square's multiplier only to half the digits.
+        # So the exact problems offset the squares, and take the pull of that from the gradient.
+        offset = 0.0 if widths.any() else (value / (stiffness.sum() + HARD)) ** 0.5
+        offset_pull = offset * stiffness
+
         # The gradient is one row, whose ramp is so far past its kink that it stays on its cap.
         force = force or 1.0
-        lines = np.vstack([lines, product(pull, self.features) / force])
-        bias = np.append(bias, pull.sum() / force)
+        slope = product(pull, self.features) - product(offset_pull, lines)
+        lines = np.vstack([lines, slope / force])
+        bias = np.append(bias, (pull.sum() - inner(offset_pull, bias)) / force)
         rows, place = np.unique(ramps.row[opened], return_inverse=True)
-        residual = np.concatenate([self.residual[rows], 0 * stiffness, [2 * value / force]])
+        residual = np.concatenate(
+            [self.residual[rows], np.full(len(stiffness), offset), [2 * value / force]]
+        )
         lines, bias = np.vstack([self.features[rows], lines]), np.append(np.ones(len(rows)), bias)
 
         kept = Ramps(place, *(values[opened] for values in ramps.arrays[1:]))
@@ -121,7 +129,8 @@ class _Point:
         gradient = Ramps.on_rows([Ramp(1, 0.0, force, 0.0)], np.ones(1)).moved_down(len(lines) - 1)
         target = residual + product(lines, self.w) + self.b * bias
         whole = kept + squares + gradient
-        return RampQP(FactoredGram(lines), target, whole, balanced=True, bias=bias)
+        # Without curvature the optimum could be 0, and no relative gap would ever be reached.
+        return RampQP(FactoredGram(lines), target, whole, value, balanced=True, bias=bias)
 
     def _squares(self, curvature: Array) -> tuple[Array, Array, Array]:
         """At most k + 1 rows, their shares of b and their weights, with the same Hessian."""
