@@ -6,8 +6,8 @@ from convexreg.cli import main
 
 
 def run() -> int:
-    # The libraries make a million lasting objects. Sweeping them, as they load and again at exit,
-    # takes a sixth of a short command.
+    # The libraries make many lasting objects, and sweeping them, as they load and again at exit,
+    # slows a short command.
     gc.set_threshold(50_000)
     status = main()
     gc.freeze()

@@ -15,7 +15,7 @@ import numba
 import numpy as np
 
 from convexreg.bits import low_bits_as_exponent
-from convexreg.linalg import Array, product, strips
+from convexreg.linalg import Array, product, range_unit, strips
 from convexreg.threads import in_threads
 
 _TILE = 128  # points per pass: their columns and the scratch rows stay in cache
@@ -36,7 +36,7 @@ def gaussian_sums(X: Array, Z: Array, gamma: float, coefficients: Array) -> Arra
     """gaussian_matrix(X, Z, gamma) @ coefficients, without storing the matrix."""
     if len(X) < _TILE // 2:
         return product(gaussian_matrix(X, Z, gamma), coefficients)
-    unit = np.abs(coefficients).max() or 1.0  # single precision has little range
+    unit = range_unit(coefficients)
     weights = (coefficients / unit).astype(X.dtype)
     if expanded := _expanded(X, Z, gamma):
         left, right = expanded

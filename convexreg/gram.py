@@ -11,7 +11,7 @@ import numpy as np
 
 from convexreg import memory
 from convexreg.kernels import RBF, Kernel
-from convexreg.linalg import Array, Indices, mirror_lower, outer_square, product, strips
+from convexreg.linalg import Array, Indices, mirror_lower, outer_square, product, range_unit, strips
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -83,15 +83,14 @@ class DenseGram(Gram):
             return self.matrix.copy()
         out = np.empty((len(rows), len(columns)), self.matrix.dtype)
         # Two takes are several times as fast as np.ix_, and in strips they need no second matrix.
-        for first in range(0, len(rows), 128):
-            strip = slice(first, first + 128)
+        for strip in strips(len(rows), 1, 127):
             self.matrix.take(rows[strip], axis=0).take(columns, axis=1, out=out[strip], mode="clip")
         return out
 
     def times(self, vector: Array) -> Array:
         if self.matrix.dtype == np.float64:
             return product(self.matrix, vector)
-        unit = np.abs(vector).max() or 1.0  # single precision has little range
+        unit = range_unit(vector)
         return unit * product(self.matrix, (vector / unit).astype(np.float32)).astype(float)
 
 
@@ -178,8 +177,7 @@ class KernelGram(Gram):
 
 def check_symmetric(matrix: Array) -> None:
     allowance = 10 * SINGLE_ROUNDING * max(matrix.max(), -matrix.min())
-    for first in range(0, len(matrix), 128):
-        strip = slice(first, first + 128)
+    for strip in strips(len(matrix), 1, 127):
         if np.abs(matrix[strip] - matrix[:, strip].T).max() > allowance:
             raise ValueError(
                 "The kernel matrix is not symmetric: k(x, z) must equal k(z, x), and with "

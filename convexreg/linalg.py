@@ -39,6 +39,11 @@ def inner(left: Array, right: Array) -> float:
     return float(blas.ddot(left, right)) if len(left) else 0.0
 
 
+def range_unit(values: Array) -> float:
+    """What to divide by before working in single precision, which has little range."""
+    return np.abs(values).max() or 1.0
+
+
 def outer_square(matrix: Array) -> Array:
     """The lower triangle of matrix @ matrix.T, with zeros above it."""
     stored, transposed = _for_fortran(matrix)

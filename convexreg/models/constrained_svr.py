@@ -111,7 +111,7 @@ class ConstrainedSVRModel(SVRModel):
             np.concatenate([qp.target, self.targets[count:]]),
             qp.ramps + self._walls(cap).moved_down(len(qp.target)),
             balanced=True,
-            bias=np.concatenate([qp.moved_by(1.0) * np.ones(len(qp.target)), self.bias[count:]]),
+            bias=np.concatenate([qp.bias_column, self.bias[count:]]),
         )
 
     def primal(self) -> cp.Problem:

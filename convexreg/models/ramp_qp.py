@@ -50,6 +50,10 @@ class RampQP:
         forces[: self.identity_rows] += pull[len(self.factor) :]
         return forces
 
+    @property
+    def bias_column(self) -> Array:
+        return np.ones(len(self.target)) if self.bias is None else self.bias
+
     def moved_by(self, shift: float) -> Array | float:
         """What a bias adds to the rows."""
         return shift if self.bias is None else shift * self.bias

@@ -9,7 +9,15 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal, lapack
 
 from convexreg.gram import Gram
-from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_solve, inner, product
+from convexreg.linalg import (
+    Array,
+    add_to_diagonal,
+    cholesky,
+    cholesky_solve,
+    inner,
+    product,
+    range_unit,
+)
 
 # One factorisation serves every C within this ratio of its own, in about 25 Lanczos steps.
 _REACH = 32.0
@@ -31,7 +39,7 @@ class Bordered(NamedTuple):
 
     def solve(self, right: Array) -> tuple[Array, float]:
         """β and b."""
-        unit = np.abs(right).max() or 1.0  # single precision has little range
+        unit = range_unit(right)
         plain = unit * cholesky_solve(self.factor, right / unit)
         shift = plain.sum() / self.per_shift.sum()
         return plain - shift * self.per_shift, shift

@@ -60,7 +60,7 @@ class _Lasso(NamedTuple):
             design = qp.gram.block(np.arange(rows), padded)
         else:
             design = product(qp.factor, self.mixing[padded].T)
-        design[:, count] = qp.moved_by(1.0)
+        design[:, count] = qp.bias_column
         ramps = qp.ramps + Ramps.on_rows(Absolute().ramps(), np.ones(count)).moved_down(rows)
         whole = RampQP(
             FactoredGram(design),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from convexreg.linalg import inner, product
+from convexreg.linalg import inner
 from convexreg.models.constrained_svr import ConstrainedSVRModel
 from convexreg.models.ramp_qp import RampQP
 from convexreg.models.svr import SVRPoint
@@ -38,15 +38,19 @@ def constrained_points(
             yield point, iterations
 
 
-def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> list[Iterate]:
+def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> Iterator[Iterate]:
     def solve(qp: RampQP, tol: float) -> Iterate:
         whole = model.with_walls(qp, price)
         found = interior_point(whole, tol)
-        residual = whole.target - product(whole.factor, found.w) - whole.moved_by(found.shift)
+        residual = whole.target - whole.values(found.w) - whole.moved_by(found.shift)
         penalty = inner(found.w, found.w) / 2 + whole.ramps.terms(residual)[len(qp.ramps) :].sum()
         return found._replace(penalty=penalty, extra_alpha=found.alpha[len(qp.ramps) :])
 
     rows = len(model.weights)
     features, targets = model.space.features[:rows], model.targets[:rows]
     points = tall_points(features, targets, model.ramps, solve, tol) if is_tall(features) else ()
-    return list(islice(points, 2)) or [interior_point(model.ramp_qp(price), tol)]
+    found = None
+    for found in islice(points, 2):
+        yield found
+    if found is None:
+        yield interior_point(model.ramp_qp(price), tol)

@@ -210,7 +210,7 @@ def _dense_response(
 def _factored_response(qp: RampQP, compliance: Array, pull: Array, w: Array) -> Response:
     # (I + FᵀWF)·Δw = Fᵀ(c + β) − w. Centring F with the weights W eliminates the bias stably.
     balanced, ridge = qp.balanced, float(not qp.identity_rows)
-    full, bias = len(qp.factor), qp.moved_by(1.0) * np.ones(len(pull))
+    full, bias = len(qp.factor), qp.bias_column
     stiffness = inner(compliance, bias * bias)
     means = qp.forces(compliance * bias) / stiffness if balanced else np.zeros(len(w))
     matrix = weighted_square(qp.factor, compliance[:full], means, qp.bias)

@@ -16,7 +16,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_solve, inner, product
+from convexreg.linalg import (
+    Array,
+    add_to_diagonal,
+    cholesky,
+    cholesky_solve,
+    inner,
+    product,
+    range_unit,
+)
 from convexreg.models.twin import TwinModel, TwinPoint
 from convexreg.models.twin_side import Side, SidePoint
 from convexreg.ramps import HARD
@@ -54,7 +62,7 @@ def _preconditioner(model: TwinModel, typical_stiffness: float) -> Callable[[Arr
     factor = cholesky(kernel)
 
     def unconstrained(gradient: Array) -> Array:
-        size = np.abs(gradient).max() or 1.0  # single precision has little range
+        size = range_unit(gradient)
         half = cholesky_solve(factor, root * gradient / size)
         return (ridge * size) * root * cholesky_solve(factor, half)
 
