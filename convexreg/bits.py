@@ -14,17 +14,6 @@ _TAG = 2**20 - 1
 
 
 @intrinsic
-def low_bits_as_exponent(typing_context: Any, value: Any = None) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        double = value == numba.float64
-        integer = context.get_value_type(numba.int64 if double else numba.int32)
-        shifted = builder.shl(builder.bitcast(arguments[0], integer), integer(52 if double else 23))
-        return builder.bitcast(shifted, arguments[0].type)
-
-    return value(value), generate
-
-
-@intrinsic
 def tagged(typing_context: Any, value: Any = None, position: Any = None) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         integer = context.get_value_type(numba.int64)

@@ -2,8 +2,7 @@
 
 Distances are summed from differences, so a far origin or unscaled columns cost no digits. Only with
 many columns, and all points within a few widths of their mean, are they expanded into a faster
-matrix product. NumPy's exp is scalar on most processors; the one here vectorises.
-Results are computed in the precision of X, and single precision is twice as fast.
+dot product. Results are computed in the precision of X, and single precision is twice as fast.
 """
 
 from __future__ import annotations
@@ -14,49 +13,52 @@ from typing import Any
 import numba
 import numpy as np
 
-from convexreg.bits import low_bits_as_exponent
-from convexreg.linalg import Array, product, range_unit, strips
+from convexreg import lanes
+from convexreg.lanes import is_double, larger, like, load, scaled_by_low_bits, store
+from convexreg.linalg import Array, mirror_lower, range_unit
 from convexreg.threads import in_threads
 
-_TILE = 128  # points per pass: their columns and the scratch rows stay in cache
-_FEWEST_EXPANDED_COLUMNS = 48
+_FEWEST_EXPANDED_COLUMNS = 16
+_MOST_MIRRORED_ROWS = 50_000  # each part of the work keeps a sum for every row
+_PANEL_BYTES = 200_000  # of points, which stay in cache while every row meets them
 
 
 def gaussian_matrix(X: Array, Z: Array, gamma: float) -> Array:
     """exp(−gamma·‖x − z‖²) for each row x of X and z of Z."""
-    if expanded := _expanded(X, Z, gamma):
-        return _exponentiated(product(*expanded))
-    rows, tiles, factor = _arranged(X, Z, gamma)
-    none, out = np.empty(0, X.dtype), np.empty((len(X), len(Z)), X.dtype)
-    in_threads(lambda part: _fill(rows[part], tiles, factor, none, out[part]), len(X), len(Z))
-    return out
+    out = np.empty((len(X), len(Z)), X.dtype)
+    lower = X is Z and X.shape[1] >= _FEWEST_EXPANDED_COLUMNS  # or mirroring takes as long
+    _run(X, Z, gamma, lower, np.empty(0, X.dtype), out)
+    return mirror_lower(out) if lower else out
 
 
 def gaussian_sums(X: Array, Z: Array, gamma: float, coefficients: Array) -> Array:
     """gaussian_matrix(X, Z, gamma) @ coefficients, without storing the matrix."""
-    if len(X) < _TILE // 2:
-        return product(gaussian_matrix(X, Z, gamma), coefficients)
-    unit = range_unit(coefficients)
-    weights = (coefficients / unit).astype(X.dtype)
-    if expanded := _expanded(X, Z, gamma):
-        left, right = expanded
-        blocks = (product(left[part], right) for part in strips(len(X), len(Z), 1 << 20))
-        sums = np.concatenate([product(_exponentiated(block), weights) for block in blocks])
-        return unit * sums.astype(float, copy=False)
-    # With X in the tiles, each lane of a vector keeps its own sum.
-    rows, tiles, factor = _arranged(Z, X, gamma)
-    out = np.zeros((len(tiles), _TILE), X.dtype)
-    in_threads(
-        lambda part: _fill(rows, tiles[part], factor, weights, out[part]),
-        len(tiles),
-        _TILE * len(Z),
-    )
-    return unit * out.ravel()[: len(X)].astype(float, copy=False)
+    unit, out = range_unit(coefficients), np.zeros((len(X), 1), X.dtype)
+    weights = _tiled((coefficients / unit)[:, None], X.dtype).ravel()
+    sums = np.zeros(len(X))
+    for mirrored in _run(X, Z, gamma, X is Z and len(X) <= _MOST_MIRRORED_ROWS, weights, out):
+        sums[: len(mirrored)] += mirrored[: len(X)]
+    return unit * (sums + out[:, 0])
+
+
+def _run(X: Array, Z: Array, gamma: float, lower: bool, weights: Array, out: Array) -> list[Array]:
+    """Fill out, and return each part's sums over the mirror image of a lower triangle."""
+    factor, expanded = -gamma * math.log2(math.e), _expanded(X, Z, gamma)
+    rows, points = expanded or (np.ascontiguousarray(X), Z)
+    tiles, images = _tiled(points, X.dtype), {}
+
+    def fill(groups: slice) -> None:
+        images[groups.start] = image = np.zeros(len(weights) * lower, X.dtype)
+        part = 4 * groups.start, min(4 * groups.stop, len(X))
+        _fill(rows, *part, tiles, bool(expanded), factor, lower, weights, out, image)
+
+    in_threads(fill, -(-len(X) // 4), 4 * len(Z) * (1 + X.shape[1] // 16))
+    return [images[start] for start in sorted(images)]
 
 
 def _expanded(X: Array, Z: Array, gamma: float) -> tuple[Array, Array] | None:
-    """Two matrices whose product is log₂ of the kernel, if that is both faster and accurate."""
-    if X.shape[1] < _FEWEST_EXPANDED_COLUMNS or min(len(X), len(Z)) < _TILE // 4:
+    """Rows whose dot products are log₂ of the kernel, if that is both faster and accurate."""
+    if X.shape[1] < _FEWEST_EXPANDED_COLUMNS or min(len(X), len(Z)) < 200:
         return None
     centre, sides = Z.mean(axis=0), []
     for points, place in (X, -1), (Z, -2):
@@ -68,102 +70,120 @@ def _expanded(X: Array, Z: Array, gamma: float) -> tuple[Array, Array] | None:
         if not side[:, place].min() > (-500 if X.dtype == np.float64 else -16):
             return None
         sides.append(side)
-    return sides[0], sides[1].T
+    return sides[0], sides[1]
 
 
-def _exponentiated(exponents: Array) -> Array:
-    in_threads(lambda part: _exponentiate(exponents[part].ravel()), *exponents.shape)
-    return exponents
+def _tiled(points: Array, dtype: Any) -> Array:
+    """By tile, column and lane, with a point in each lane and zeros after the last."""
+    (count, columns), width = points.shape, lanes.BYTES // dtype.itemsize
+    tiles, whole = np.zeros((-(-count // width), columns, width), dtype), count - count % width
+    by_point = tiles.transpose(0, 2, 1)
+    by_point[: whole // width] = points[:whole].reshape(-1, width, columns)
+    by_point[whole // width :, : count - whole] = points[whole:]
+    return tiles
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _exponentiate(values: Array) -> None:
-    for j in range(len(values)):
-        values[j] = _power_of_two(values[j])
+@numba.njit(cache=True, nogil=True)
+def _fill(
+    rows: Array,
+    begin: int,
+    end: int,
+    tiles: Array,
+    expanded: bool,
+    factor: float,
+    lower: bool,
+    weights: Array,
+    out: Array,
+    image: Array,
+) -> None:
+    """Write some rows of the kernel to out or, given the points' weights, add up each row.
 
-
-def _arranged(rows: Array, tiled: Array, gamma: float) -> tuple[Array, Array, float]:
-    # A pass takes three features and one tile of points; constant loop lengths are much faster.
-    rows = _padded(rows, 1)
-    tiles = _padded(tiled, _TILE).reshape(-1, _TILE, rows.shape[1]).transpose(0, 2, 1).copy()
-    return rows, tiles, rows.dtype.type(-gamma * math.log2(math.e))
-
-
-def _padded(matrix: Array, multiple: int) -> Array:
-    rows, columns = matrix.shape
-    padded = np.zeros((rows + -rows % multiple, columns + -columns % 3), matrix.dtype)
-    padded[:rows, :columns] = matrix
-    return padded
-
-
-# Not "reassoc", which would cancel the rounder in `_power_of_two` against itself.
-@numba.njit(cache=True, nogil=True, fastmath={"contract"})
-def _fill(rows: Array, tiles: Array, factor: float, weights: Array, out: Array) -> None:
-    """Write 2^(factor·distance²) to out or, given the rows' weights, add up a line per tile."""
-    squares, values = np.empty(_TILE, rows.dtype), np.empty(_TILE, rows.dtype)
-    summing = len(weights) > 0
-    # A band of rows meets every tile before the next one starts, so out is written while in cache.
-    for band in range(0, len(rows), _TILE):
-        for t in range(len(tiles)):
-            tile = tiles[t]
-            for j in range(_TILE):
-                values[j] = 0.0
-            for i in range(band, min(band + _TILE, len(rows))):
-                a, b, c = rows[i, 0], rows[i, 1], rows[i, 2]
-                for j in range(_TILE):
-                    u, v, w = a - tile[0, j], b - tile[1, j], c - tile[2, j]
-                    squares[j] = u * u + v * v + w * w
-                for k in range(3, len(tile), 3):
-                    a, b, c = rows[i, k], rows[i, k + 1], rows[i, k + 2]
-                    for j in range(_TILE):
-                        u, v, w = a - tile[k, j], b - tile[k + 1, j], c - tile[k + 2, j]
-                        squares[j] = squares[j] + u * u + v * v + w * w
-                if summing:
-                    for j in range(_TILE):
-                        values[j] += weights[i] * _power_of_two(factor * squares[j])
+    If lower, stop at the tile on the diagonal; the sums of the columns before it go to the image.
+    """
+    count, columns, width = tiles.shape
+    spare, last = np.zeros((4, width), rows.dtype), end - 1
+    zero, panel = load(spare, 0), 1 + _PANEL_BYTES // (columns * lanes.BYTES)
+    for first in range(0, count, panel):
+        # Four rows at once give the processor enough independent sums to work on.
+        for i in range(max(begin, first * width * lower), end, 4):
+            j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+            stop = min(first + panel, i // width + 1 if lower else count)
+            sum_a = sum_b = sum_c = sum_d = zero
+            for tile in range(first, stop):
+                a = b = c = d = zero
+                if expanded:
+                    for column in range(columns):
+                        z = load(tiles, (tile * columns + column) * width)
+                        a, b = a + z * rows[i, column], b + z * rows[j, column]
+                        c, d = c + z * rows[k, column], d + z * rows[m, column]
                 else:
-                    target = out[i, t * _TILE : (t + 1) * _TILE]
-                    for j in range(len(target)):
-                        target[j] = _power_of_two(factor * squares[j])
-            for j in range(_TILE * summing):
-                out[t, j] += values[j]
+                    for column in range(columns):
+                        z = load(tiles, (tile * columns + column) * width)
+                        s, t = z - rows[i, column], z - rows[j, column]
+                        u, v = z - rows[k, column], z - rows[m, column]
+                        a, b, c, d = a + s * s, b + t * t, c + u * u, d + v * v
+                    a, b, c, d = a * factor, b * factor, c * factor, d * factor
+                a, b = _power_of_two(a), _power_of_two(b)
+                c, d = _power_of_two(c), _power_of_two(d)
+                if len(weights):
+                    z = load(weights, tile * width)
+                    sum_a, sum_b = sum_a + a * z, sum_b + b * z
+                    sum_c, sum_d = sum_c + c * z, sum_d + d * z
+                    if lower and tile < i // width:
+                        z = load(image, tile * width) + a * weights[i] + b * weights[i + 1]
+                        store(image, tile * width, z + c * weights[i + 2] + d * weights[i + 3])
+                elif (tile + 1) * width <= out.shape[1]:
+                    store(out, i * out.shape[1] + tile * width, a)
+                    store(out, j * out.shape[1] + tile * width, b)
+                    store(out, k * out.shape[1] + tile * width, c)
+                    store(out, m * out.shape[1] + tile * width, d)
+                else:  # the last tile sticks out, and is copied lane by lane below
+                    sum_a, sum_b, sum_c, sum_d = a, b, c, d
+            store(spare, 0, sum_a)
+            store(spare, width, sum_b)
+            store(spare, 2 * width, sum_c)
+            store(spare, 3 * width, sum_d)
+            for row in range(i, m + 1):
+                if len(weights):
+                    for lane in range(width):
+                        out[row, 0] += spare[row - i, lane]
+                elif stop == count:
+                    for lane in range(out.shape[1] % width):
+                        out[row, (count - 1) * width + lane] = spare[row - i, lane]
 
 
-# (2ᵗ − 1)/t on [−½, ½] to 1e-17, from mpmath.chebyfit.
+# (2ᵗ − 1)/t on [−½, ½], from mpmath.chebyfit.
 _SERIES = (
-    0.6931471805599453,
-    0.24022650695910097,
-    0.0555041086648216,
-    0.009618129107606888,
-    0.0013333558146416936,
-    0.0001540353044173605,
-    1.525273382983612e-05,
-    1.321544258792169e-06,
-    1.0178062445845774e-07,
-    7.072585949269223e-09,
-    4.4549605981865186e-10,
+    0.6931471805599462,
+    0.24022650695910075,
+    0.05550410866465167,
+    0.009618129107618665,
+    0.0013333558200794592,
+    0.00015403530424776529,
+    1.5252672924850737e-05,
+    1.3215451633221434e-06,
+    1.0205905413765595e-07,
+    7.070977866508138e-09,
 )
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract"}, forceinline=True)
+@numba.njit(forceinline=True)
 def _power_of_two(x: Any) -> Any:
-    """2ˣ ≤ 1, as 2ᵏ·2ᵗ with |t| ≤ ½, to two units in the last place."""
-    real, double = type(x), isinstance(x, np.float64)
-    # Adding this rounds a number to an integer k, and leaves the exponent of 2ᵏ in the low bits.
-    rounder = real(1.5 * 2**52 + 1023 if double else 1.5 * 2**23 + 127)
+    """2ˣ ≤ 1, as 2ᵏ·2ᵗ with |t| ≤ ½, to a few units in the last place."""
+    double = is_double(x)
+    # Adding this rounds a number to an integer k, and leaves k in the low bits.
+    rounder = 1.5 * 2**52 if double else 1.5 * 2**23
     # Products of smaller results would be subnormal, which processors handle slowly.
-    floor = real(-330 if double else -40)
-    c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10 = _SERIES
-    x = x if x > floor else floor
+    x = larger(x, like(x, -330.0 if double else -40.0))
     rounded = x + rounder
     t = x - (rounded - rounder)
-    t2 = t * t
-    t4 = t2 * t2
-    # Estrin's scheme keeps the chain of dependent operations short.
-    high = real(c4) + t * real(c5)
+    c0, c1, c2, c3, c4, c5, c6, c7, c8, c9 = _SERIES
+    square = t * t
     if double:
-        high = real(high + t2 * (c6 + t * c7) + t4 * (c8 + t * c9 + t2 * c10))
+        odd = (square * c8 + c6) * square + c4
+        even = (square * c9 + c7) * square + c5
     else:
-        high += t2 * real(c6)
-    series = (real(c0) + t * real(c1)) + t2 * (real(c2) + t * real(c3)) + t4 * high
-    return low_bits_as_exponent(rounded) * (real(1) + t * series)
+        odd, even = square * c6 + c4, like(x, c5)
+    odd = (odd * square + c2) * square + c0
+    even = ((even * square + c3) * square + c1) * square + 1.0
+    return scaled_by_low_bits(odd * t + even, rounded)

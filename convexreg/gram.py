@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -56,6 +58,11 @@ class Gram(ABC):
         """The matrix to about six digits, if that is faster."""
         return self
 
+    @contextmanager
+    def scratch(self) -> Iterator[Array]:
+        """The whole matrix, whose lower triangle may be overwritten until the `with` ends."""
+        yield self.block(np.arange(len(self)))
+
     def quadratic_form(self, vector: cp.Expression) -> cp.Expression:
         import cvxpy as cp
 
@@ -70,6 +77,8 @@ class Gram(ABC):
 @dataclass(frozen=True, eq=False)
 class DenseGram(Gram):
     matrix: Array
+    owned: bool = False
+    """Whether nobody else holds the matrix, so that it may serve as its own scratch space."""
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -77,6 +86,15 @@ class DenseGram(Gram):
     @cached_property
     def dense(self) -> Array:
         return self.matrix
+
+    @contextmanager
+    def scratch(self) -> Iterator[Array]:
+        diagonal = self.diagonal
+        matrix = self.matrix if self.owned else self.block(np.arange(len(self)))
+        try:
+            yield matrix
+        finally:
+            np.fill_diagonal(mirror_lower(matrix.T), diagonal)
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
         if columns is rows and np.array_equal(rows, np.arange(len(self))):
@@ -162,16 +180,14 @@ class KernelGram(Gram):
         return DenseGram(single.dense) if worth_storing and memory.has_room(2 * rows**2) else single
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
-        X, points = self.X[rows], self.points[columns]
-        if columns is not rows or X.shape[1] < 3 * _WIDE:
-            return self.kernel(X, points)
-        square = np.empty((len(X), len(X)), X.dtype)
-        for part in strips(len(X), 1, 511):
-            square[part, : part.stop] = self.kernel(X[part], points[: part.stop])
-        return mirror_lower(square)
+        # A kernel that gets one array twice may use its symmetry.
+        X, same = self.X[rows], columns is rows and self.points is self.X
+        return self.kernel(X, X if same else self.points[columns])
 
     def times(self, vector: Array) -> Array:
         used = np.flatnonzero(vector if vector.ndim == 1 else vector.any(axis=1))
+        if len(used) > 0.6 * len(vector):
+            return self.kernel.combine(self.X, self.points, vector)
         return self.kernel.combine(self.X, self.points[used], vector[used])
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numba
@@ -43,26 +46,55 @@ def allowed_threads() -> int:
 
 
 def in_threads(work: Callable[[slice], None], rows: int, row_size: int) -> None:
-    """Run work, which must release the GIL, on slices of the rows."""
+    """Run work, which must release the GIL, on slices that do not depend on the threads."""
     entries = rows * row_size
     worthwhile = entries // _ENTRIES_PER_THREAD
     threads = min(allowed_threads(), worthwhile) if worthwhile > 1 else 1
-    count = threads * (1 + entries // (threads * _ENTRIES_PER_CALL))
-    parts = [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
-    if threads == 1:
-        for part in parts:
+    # Each thread takes the next part when it is free, so one that starts late delays nobody.
+    count = max(1 + entries // _ENTRIES_PER_CALL, min(worthwhile, 2 + worthwhile // 8, 32))
+    parts = deque(slice(rows * k // count, rows * (k + 1) // count) for k in range(count))
+
+    def take_parts() -> None:
+        while part := _next(parts):
             work(part)
-        return
-    for first in range(0, count, threads):
-        others = _pool(os.getpid()).map(work, parts[first + 1 : first + threads])
-        work(parts[first])
-        list(others)
+
+    others = [_spare_threads().submit(take_parts) for _ in range(threads - 1)]
+    try:
+        take_parts()
+    finally:
+        parts.clear()
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+def _next(parts: deque[slice]) -> slice | None:
+    with suppress(IndexError):
+        return parts.pop()
+    return None
+
+
+def _spare_threads() -> ThreadPoolExecutor:
+    """Threads that keep off the caller's core.
+
+    BLAS's idle threads spin for a while after each call. Linux takes their cores for busy, and
+    would make ours share the caller's.
+    """
+    if sys.platform != "linux":
+        return _pool(os.getpid(), frozenset())
+    return _pool(os.getpid(), frozenset(os.sched_getaffinity(0) - {_libc().sched_getcpu()}))
+
+
+@lru_cache(maxsize=4)
+def _pool(process: int, cores: frozenset[int]) -> ThreadPoolExecutor:
+    """One for each process, since a forked child has none of its parent's threads."""
+    confine = partial(os.sched_setaffinity, 0, cores) if cores else None
+    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS, initializer=confine)
 
 
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(numba.config.NUMBA_NUM_THREADS)
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 @cache

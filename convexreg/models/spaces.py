@@ -23,7 +23,7 @@ from convexreg.gram import (
     check_symmetric,
 )
 from convexreg.kernels import RBF, Custom, Kernel, Precomputed, Symmetrised
-from convexreg.linalg import Array, add_to_diagonal, cholesky, inner, mirror_lower, product
+from convexreg.linalg import Array, add_to_diagonal, cholesky, inner, product
 from convexreg.low_rank import LowRank, whole_factor
 from convexreg.nystrom import Landmarks, explicit_features
 from convexreg.rows import Rows
@@ -148,21 +148,16 @@ def hilbert_space(rows: Rows, kernel: Kernel, rank: int | None) -> Space:
         return FeatureSpace(rows, kernel, FactoredGram(features), means, landmarks=landmarks)
     space = coefficient_space(rows, kernel, None)
     if not kernel.is_semidefinite:
-        # A stored matrix of our own is tested in place, and restored from its other triangle.
-        own = isinstance(space.gram, DenseGram) and space.gram.matrix is not rows.X
-        matrix = space.gram.dense if own else space.gram.block(np.arange(len(space.gram)))
-        diagonal = matrix.diagonal().copy()
-        add_to_diagonal(
-            matrix, SINGLE_ROUNDING * len(matrix) ** 0.5 * np.abs(diagonal).max() + 1e-300
-        )
-        try:
-            cholesky(matrix)
-        except np.linalg.LinAlgError:
-            raise ValueError(
-                "The kernel matrix is not positive semidefinite, so the l2 penalty is not convex. "
-                "Use another kernel, or SVR(penalty='l1') or TwinSVR, which take this one."
-            ) from None
-        np.fill_diagonal(mirror_lower(matrix.T), diagonal)
+        with space.gram.scratch() as matrix:
+            rounding = SINGLE_ROUNDING * len(matrix) ** 0.5 * np.abs(matrix.diagonal()).max()
+            add_to_diagonal(matrix, rounding + 1e-300)
+            try:
+                cholesky(matrix)
+            except np.linalg.LinAlgError:
+                raise ValueError(
+                    "The kernel matrix is not positive semidefinite, so the l2 penalty is not "
+                    "convex. Use another kernel, or SVR(penalty='l1') or TwinSVR, which take it."
+                ) from None
     return space
 
 
@@ -181,4 +176,4 @@ def coefficient_space(rows: Rows, kernel: Kernel, rank: int | None) -> Coefficie
         matrix = kernel(rows.X, rows.points)
     if given:
         check_symmetric(matrix)
-    return CoefficientSpace(rows, kernel, DenseGram(matrix))
+    return CoefficientSpace(rows, kernel, DenseGram(matrix, owned=matrix is not rows.X))

@@ -31,8 +31,8 @@ class Bordered(NamedTuple):
     per_shift: Array
 
     @classmethod
-    def factorise(cls, gram: Gram, compliance: Array) -> Bordered:
-        matrix = gram.block(np.arange(len(gram)))
+    def factorise(cls, matrix: Array, compliance: Array) -> Bordered:
+        """This overwrites the lower triangle of K."""
         add_to_diagonal(matrix, compliance)
         factor = cholesky(matrix)
         return cls(factor, cholesky_solve(factor, np.ones(len(factor))))
@@ -65,23 +65,25 @@ def pulls_along_path(
         width = span ** (1 / np.ceil(np.log(span) / np.log(_REACH**2) + 1e-9))
         served = waiting & (values <= values[waiting].min() * width * (1 + 1e-9))
         centre = np.sqrt(values[served].min() * values[served].max())
-        pulls[:, served], steps = _shifted(
-            gram, target, centre * compliance, values[served] / centre, tol
-        )
+        with gram.scratch() as matrix:
+            pulls[:, served], steps = _shifted(
+                matrix, target, centre * compliance, values[served] / centre, tol
+            )
+        del matrix
         waiting &= ~served
         solves += steps
     return pulls, solves
 
 
 def _shifted(
-    gram: Gram, target: Array, compliance: Array, ratios: Array, tol: float
+    matrix: Array, target: Array, compliance: Array, ratios: Array, tol: float
 ) -> tuple[Array, int]:
     """Solve for every λ = ratio·compliance from one factorisation.
 
     In units of √λ let T solve the system at ratio 1. Then β = Tv with (I + (ratio − 1)·T)·v = y,
     and one Lanczos basis of T serves all ratios.
     """
-    system, root = Bordered.factorise(gram, compliance), np.sqrt(compliance)
+    system, root = Bordered.factorise(matrix, compliance), np.sqrt(compliance)
     vector = (target - np.average(target, weights=1 / compliance)) / root
     size = length = inner(vector, vector) ** 0.5
     if size == 0:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from convexreg.gram import DenseGram
 from convexreg.linalg import (
     Array,
     add_to_diagonal,
     cholesky,
     cholesky_solve,
+    inner,
     product,
     weighted_square,
 )
@@ -24,6 +26,8 @@ from convexreg.solvers.bordered import Bordered, pulls_along_path
 Points = Iterator[tuple[SVRPoint, int]]
 
 _FEWEST_ROUGH_ROWS = 1500
+_SINGLE_ERROR = 1e-7
+_MOST_SOLVES = 16
 
 
 def least_squares_points(model: SVRModel, compliance: Array) -> Points:
@@ -76,23 +80,49 @@ def fit_with_leverage(model: SVRModel, compliance: Array) -> tuple[SVRPoint, Arr
         leverage = (solve_triangular(factor, centred.T, lower=True) ** 2).sum(axis=0) / compliance
         leverage += 1 / compliance / (1 / compliance).sum()
         return point, model.residuals(point), 1 - leverage
-    system = Bordered.factorise(model.space.gram, compliance)
-    pull, b = system.solve(model.targets)
-    return _point(model, pull, b), compliance * pull, compliance * system.diagonal()
+    with model.space.gram.scratch() as matrix:
+        system = Bordered.factorise(matrix, compliance)
+        (pull, b), diagonal = system.solve(model.targets), system.diagonal()
+    return _point(model, pull, b), compliance * pull, compliance * diagonal
 
 
 def _bordered(model: SVRModel, compliance: Array) -> Points:
-    gram = model.space.gram
-    # Single precision halves the time, and serves if its errors in K are small beside λ.
-    worthwhile = len(gram) >= _FEWEST_ROUGH_ROWS and compliance.min() > 3e-7 * len(gram)
-    for matrix in dict.fromkeys([gram.rough if worthwhile else gram, gram]):
-        system = Bordered.factorise(matrix, compliance)
-        pull, b = system.solve(model.targets)
-        for solves in (2, 3, 4):
-            change, shift = system.solve(model.targets - gram.times(pull) - compliance * pull - b)
-            pull, b = pull + change, b + shift
-            yield _point(model, pull, b), solves
-        del system
+    gram, everything = model.space.gram, np.arange(len(compliance))
+    # Single precision halves the time. Its errors in K must be small beside λ, or made so.
+    least = _SINGLE_ERROR * len(gram)
+    worthwhile = len(gram) >= _FEWEST_ROUGH_ROWS and np.mean(least / compliance) < 1
+    if worthwhile and gram.rough is not gram:
+        with suppress(np.linalg.LinAlgError):
+            near = np.maximum(compliance, least)
+            yield from _refined(model, compliance, gram.rough.block(everything), near)
+    elif isinstance(gram, DenseGram):  # refining would need K beside its factor
+        with gram.scratch() as matrix:
+            pull, b = Bordered.factorise(matrix, compliance).solve(model.targets)
+        del matrix
+        yield _point(model, pull, b), 1
+    yield from _refined(model, compliance, gram.block(everything), compliance)
+
+
+def _refined(model: SVRModel, compliance: Array, matrix: Array, near: Array) -> Points:
+    """Conjugate gradients on the plane Σβ = 0, preconditioned with the matrix + diag(near)."""
+    system, gram, targets = Bordered.factorise(matrix, near), model.space.gram, model.targets
+    pull, b = system.solve(targets)
+    residual = targets - gram.times(pull) - compliance * pull
+    last = objective = inner(pull, targets)
+    direction, points = np.zeros(len(pull)), 0
+    for solves in range(2, _MOST_SOLVES):
+        change, shift = system.solve(residual - b)
+        b += shift
+        energy = inner(change, residual - b)
+        # The error after this step should shrink by as much again. Rounding may stop it sooner.
+        if not energy**2 > 1e-11 * last * objective or solves > _MOST_SOLVES - 4:
+            yield _point(model, pull + change, b), solves
+            if (points := points + 1) == 3 or not energy > 0:
+                return
+        direction, last = change + energy / last * direction, energy
+        response = gram.times(direction) + compliance * direction
+        length = energy / inner(direction, response)
+        pull, residual = pull + length * direction, residual - length * response
 
 
 def _point(model: SVRModel, pull: Array, b: float) -> SVRPoint:
