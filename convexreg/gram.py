@@ -20,8 +20,6 @@ if TYPE_CHECKING:
 
 # A kernel computed in single precision is off by about this share of its largest entry.
 SINGLE_ROUNDING = 2e-7
-# Up to this many rows, multiplying a factor out is faster than working with it.
-LARGEST_EXPANDED = 1200
 # From this many columns of X on, fetching a kernel value is faster than computing it again.
 _WIDE = 16
 # SMO takes all the rows of a stored matrix in each step, which pays only up to here.
@@ -52,6 +50,16 @@ class Gram(ABC):
     def dense(self) -> Array:
         """The whole matrix, which the caller must not change."""
         return self.block(np.arange(len(self)))
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether there is a factor with far fewer columns than rows. None is multiplied out."""
+        return False
+
+    @property
+    def lines(self) -> Array:
+        """A narrow factor, or else the whole matrix."""
+        return self.dense
 
     @property
     def rough(self) -> Gram:
@@ -121,6 +129,14 @@ class FactoredGram(Gram):
     def __len__(self) -> int:
         return len(self.factor)
 
+    @property
+    def is_narrow(self) -> bool:
+        return 2 * self.factor.shape[1] < len(self)
+
+    @property
+    def lines(self) -> Array:
+        return np.ascontiguousarray(self.factor) if self.is_narrow else self.dense
+
     @cached_property
     def diagonal(self) -> Array:
         return np.einsum("ij,ij->i", self.factor, self.factor)
@@ -161,6 +177,10 @@ class KernelGram(Gram):
     @cached_property
     def diagonal(self) -> Array:
         return self.kernel.diagonal(self.X, self.points)
+
+    @property
+    def lines(self) -> Array:
+        return self.block(np.arange(len(self)))  # not kept, unlike `dense`
 
     @property
     def rough(self) -> Gram:

@@ -7,7 +7,7 @@ too. Arrays are C-ordered, and Fortran sees their transposes.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -51,16 +51,19 @@ def outer_square(matrix: Array) -> Array:
 
 
 def weighted_square(
-    matrix: Array, weights: Array, means: Array, bias: Array | None = None
+    matrix: Array | Callable[[Indices], Array],
+    weights: Array,
+    means: Array,
+    bias: Array | None = None,
 ) -> Array:
     """The lower triangle of Σ weightᵢ·dᵢdᵢᵀ, where dᵢ is row i less biasᵢ·means.
 
-    It works in strips, so that the matrix is never copied whole.
+    It works in strips, so that the matrix is never copied whole. A function may supply them.
     """
     used, total = np.flatnonzero(weights), np.zeros((len(means), len(means)))
     for part in strips(len(used), len(means), max(1 << 18, 256 * len(means))):
         rows = used[part]
-        strip = matrix.take(rows, axis=0)
+        strip = matrix(rows) if callable(matrix) else matrix.take(rows, axis=0)
         if means.any():
             strip -= means if bias is None else np.outer(bias[rows], means)
         strip *= np.sqrt(weights[rows])[:, None]

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from convexreg.gram import FactoredGram, Gram
-from convexreg.linalg import Array, product
+from convexreg.linalg import Array, Indices, product
 from convexreg.ramps import Ramps
 
 if TYPE_CHECKING:
@@ -39,6 +39,15 @@ class RampQP:
     def factor(self) -> Array:
         assert isinstance(self.gram, FactoredGram)
         return self.gram.factor
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """The factor's, if there is one."""
+        return self.factor.shape if isinstance(self.gram, FactoredGram) else None
+
+    def lines(self, rows: Indices) -> Array:
+        """A copy of some rows of F."""
+        return self.factor.take(rows, axis=0)
 
     def values(self, w: Array) -> Array:
         """Fw."""

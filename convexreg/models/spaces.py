@@ -41,13 +41,6 @@ class Space(ABC):
     """If given, the Gram matrix is their approximation of the kernel's."""
 
     @property
-    def is_narrow(self) -> bool:
-        """Whether there are explicit features, and far fewer of them than rows."""
-        return isinstance(self.gram, FactoredGram) and 2 * self.gram.factor.shape[1] < len(
-            self.gram
-        )
-
-    @property
     @abstractmethod
     def features(self) -> Array:
         """Φ with ΦΦᵀ = K, in which the primal is declared."""
@@ -163,7 +156,7 @@ def hilbert_space(rows: Rows, kernel: Kernel, rank: int | None) -> Space:
 
 def coefficient_space(rows: Rows, kernel: Kernel, rank: int | None) -> CoefficientSpace:
     count = len(rows.y)
-    if (rank or count > _MOST_STORED_ROWS) and (explicit := explicit_features(rows, kernel, rank)):
+    if explicit := explicit_features(rows, kernel, rank):
         return CoefficientSpace(rows, kernel, FactoredGram(explicit[0]), landmarks=explicit[1])
     base = kernel.base if isinstance(kernel, Symmetrised) else kernel
     given = isinstance(base, Precomputed | Custom)

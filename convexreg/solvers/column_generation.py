@@ -7,6 +7,7 @@ price all the others, and bring in those for which |Kβ| exceeds 1.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,32 @@ _ROUNDS = 60
 _MOST_STALLS = 8
 _FRESH = 40
 _ROUGHEST = 0.03
+# From here on, computing the kernel again costs little beside a factorisation.
+_FEWEST_LAZY_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class _OnColumns(RampQP):
+    """Its factor is some columns of the Gram matrix and a column of ones, and is never stored."""
+
+    columns: Indices = field(kw_only=True)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.gram), len(self.columns) + 1
+
+    def lines(self, rows: Indices) -> Array:
+        lines = self.gram.block(rows, np.append(self.columns, 0))
+        lines[:, -1] = 1.0
+        return lines
+
+    def values(self, w: Array) -> Array:
+        spread = np.bincount(self.columns, w[:-1], len(self.gram))
+        return np.concatenate([self.gram.times(spread) + w[-1], w[:-1]])
+
+    def forces(self, pull: Array) -> Array:
+        on_rows, on_columns = np.split(pull, [len(self.gram)])
+        return np.append(self.gram.times(on_rows)[self.columns] + on_columns, on_rows.sum())
 
 
 class _Lasso(NamedTuple):
@@ -54,21 +81,21 @@ class _Lasso(NamedTuple):
     def solve_on(self, columns: Indices, tol: float) -> Iterate:
         """With the other coefficients at 0. |wⱼ| is the absolute loss on a further row."""
         qp, rows, count = self.qp, len(self.qp.target), len(columns)
-        memory.require((rows + count) * count, self.width, "With the l1 penalty, a fit")
-        padded = np.append(columns, 0)
-        if self.mixing is None:
-            design = qp.gram.block(np.arange(rows), padded)
-        else:
-            design = product(qp.factor, self.mixing[padded].T)
-        design[:, count] = qp.bias_column
         ramps = qp.ramps + Ramps.on_rows(Absolute().ramps(), np.ones(count)).moved_down(rows)
-        whole = RampQP(
-            FactoredGram(design),
-            np.pad(qp.target, (0, count)),
-            ramps,
-            qp.constant,
-            identity_rows=count,
+        problem = np.pad(qp.target, (0, count)), ramps, qp.constant
+        lazy = self.mixing is None and rows >= _FEWEST_LAZY_ROWS and count > 0.6 * rows
+        memory.require(
+            (count + rows * (not lazy)) * count, self.width, "With the l1 penalty, a fit"
         )
+        whole: RampQP = _OnColumns(qp.gram, *problem, identity_rows=count, columns=columns)
+        if self.mixing is not None:
+            design = product(qp.factor, self.mixing[np.append(columns, 0)].T)
+            design[:, count] = qp.bias_column
+            whole = RampQP(FactoredGram(design), *problem, identity_rows=count)
+        elif not lazy:
+            whole = RampQP(
+                FactoredGram(whole.lines(np.arange(rows))), *problem, identity_rows=count
+            )
         found, w = interior_point(whole, tol), np.zeros(self.width)
         w[columns] = found.w[:count]
         return found._replace(alpha=found.alpha[: len(qp.ramps)], w=w, shift=found.w[count])
@@ -124,7 +151,8 @@ def _generate(
     """Points with that gap on their own columns, and no other price more than that above 1."""
     count = lasso.width
     # Rounds save nothing if they will end with a good part of all columns.
-    whole = count <= max(5 * _FRESH, 8 * len(columns) * (lasso.mixing is None))
+    narrow = lasso.mixing is not None and FactoredGram(lasso.mixing).is_narrow
+    whole = not narrow and count <= max(5 * _FRESH, 8 * len(columns) * (lasso.mixing is None))
     # The linear term of a condensed problem is trustworthy only once that is solved accurately.
     accuracy = finest if whole or lasso.qp.balanced else _ROUGHEST
     columns = np.union1d(

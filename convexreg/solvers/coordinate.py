@@ -6,11 +6,13 @@ import numba
 import numpy as np
 
 from convexreg.linalg import Array, Indices
+from convexreg.solvers.lines import FAST, add, entry
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")
 def sweep(
-    gram: Array,
+    lines: Array,
+    diagonal: Array,
     target: Array,
     row: Indices,
     sign: Array,
@@ -18,14 +20,14 @@ def sweep(
     caps: Array,
     softnesses: Array,
     alpha: Array,
-    residual: Array,
+    mix: Array,
     constant: float,
     tol: float,
     limit: int,
     answers: Array,
     sweeps: Indices,
 ) -> int:
-    """Solve a stack of problems in turn, improving α and residual = target − Gβ in place.
+    """Solve a stack of problems in turn, improving α and the mix of lines by β in place.
 
     Each problem's α goes to its row of answers. Returns how many reached tol before one did not
     within `limit` sweeps.
@@ -36,7 +38,7 @@ def sweep(
             dual, gap = constant, 0.0
             for j in range(len(alpha)):
                 i, a = row[j], alpha[j]
-                excess = sign[j] * residual[i] - start[j]
+                excess = sign[j] * (target[i] - entry(lines, mix, i)) - start[j]
                 slope = 0.0
                 if excess > 0.0:
                     slope = cap[j] if excess >= softness[j] * cap[j] else excess / softness[j]
@@ -51,16 +53,13 @@ def sweep(
             sweeps[problem] += 1
             for j in range(len(alpha)):
                 i, a = row[j], alpha[j]
-                gradient = sign[j] * residual[i] - start[j] - softness[j] * a
+                gradient = sign[j] * (target[i] - entry(lines, mix, i)) - start[j] - softness[j] * a
                 if (gradient <= 0.0 and a == 0.0) or (gradient >= 0.0 and a == cap[j]):
                     continue
-                moved = a + gradient / (gram[i, i] + softness[j])
+                moved = a + gradient / (diagonal[i] + softness[j])
                 moved = 0.0 if moved < 0.0 else cap[j] if moved > cap[j] else moved
                 alpha[j] = moved
-                change = sign[j] * (moved - a)
-                column = gram[i]
-                for k in range(len(residual)):
-                    residual[k] -= change * column[k]
+                add(mix, sign[j] * (moved - a), lines[i], len(mix))
         for j in range(len(alpha)):
             answers[problem, j] = alpha[j]
     return len(caps)

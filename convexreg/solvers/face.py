@@ -13,6 +13,7 @@ import numpy as np
 from convexreg.gram import Gram
 from convexreg.linalg import Array, add_to_diagonal, invert_definite, product
 from convexreg.ramps import Ramps
+from convexreg.solvers.lines import FAST
 
 # Kernels are numerically singular. This much damping makes them invertible, and still sends the
 # step along a flat direction all the way to a bound.
@@ -26,7 +27,7 @@ def solve_face(
 ) -> float | None:
     """Improve α in place, given residual = target − Gβ. Returns the bias, or None if α stays."""
     free = np.flatnonzero(ramps.is_free(alpha))
-    if len(free) <= balanced:
+    if len(free) <= balanced or (gram.is_narrow and 2 * len(free) > len(gram)):
         return None
     row, sign, start, cap, softness = (values[free] for values in ramps.arrays)
     hessian = gram.block(row)
@@ -49,7 +50,7 @@ def solve_face(
     return shift
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "nsz"}, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")
 def _follow(
     inverse: Array, direction: Array, x: Array, low: Array, high: Array, balanced: bool, pins: Array
 ) -> float:

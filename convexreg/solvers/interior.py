@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexreg.gram import FactoredGram, Gram
+from convexreg.gram import Gram
 from convexreg.linalg import (
     Array,
     Indices,
@@ -82,7 +82,7 @@ def _objectives(
     qp: RampQP, alpha: Array, w: Array, fitted: Array, shift: float
 ) -> tuple[float, float]:
     pull = qp.ramps.pull(alpha, len(fitted))
-    if isinstance(qp.gram, FactoredGram):
+    if qp.shape:
         implied = qp.forces(pull)
         penalty, curvature = inner(w, w), inner(implied, implied)
         if qp.identity_rows:
@@ -96,7 +96,7 @@ def _objectives(
 
 
 def _fitted(qp: RampQP, w: Array) -> Array:
-    return qp.values(w) if isinstance(qp.gram, FactoredGram) else qp.gram.times(w)
+    return qp.values(w) if qp.shape else qp.gram.times(w)
 
 
 def _starting_state(qp: RampQP) -> State:
@@ -104,10 +104,7 @@ def _starting_state(qp: RampQP) -> State:
     spread = float(np.abs(qp.target).mean()) or 1.0
     alpha = np.minimum(ramps.cap / 2, spread / np.maximum(ramps.softness, HARD))
     room = np.concatenate([alpha, (ramps.cap - alpha)[np.isfinite(ramps.cap)]])
-    if isinstance(qp.gram, FactoredGram):
-        w = np.zeros(qp.factor.shape[1])
-    else:
-        w = ramps.pull(alpha, len(qp.target))
+    w = np.zeros(qp.shape[1]) if qp.shape else ramps.pull(alpha, len(qp.target))
     # Equal products room·price start on the central path whatever the rows' weights.
     pressure = np.abs(ramps.excess(qp.target - _fitted(qp, w))) + spread
     return State(room, inner(alpha, pressure) / len(alpha) / room, w, 0.0)
@@ -165,7 +162,7 @@ class _Newton:
         curvature = ramps.softness + _per_ramp(state.price / state.room, capped, 1)
         compliance = np.bincount(ramps.row, 1 / curvature, rows) + HARD  # some rows have no ramps
         pull = ramps.pull(alpha, rows)
-        if isinstance(qp.gram, FactoredGram):
+        if qp.shape:
             respond = _factored_response(qp, compliance, pull, state.w)
         else:
             respond = _dense_response(qp.gram, compliance, pull, state.w, qp.balanced)
@@ -210,10 +207,10 @@ def _dense_response(
 def _factored_response(qp: RampQP, compliance: Array, pull: Array, w: Array) -> Response:
     # (I + FᵀWF)·Δw = Fᵀ(c + β) − w. Centring F with the weights W eliminates the bias stably.
     balanced, ridge = qp.balanced, float(not qp.identity_rows)
-    full, bias = len(qp.factor), qp.bias_column
+    full, bias = len(qp.target) - qp.identity_rows, qp.bias_column
     stiffness = inner(compliance, bias * bias)
     means = qp.forces(compliance * bias) / stiffness if balanced else np.zeros(len(w))
-    matrix = weighted_square(qp.factor, compliance[:full], means, qp.bias)
+    matrix = weighted_square(qp.lines, compliance[:full], means, qp.bias)
     add_to_diagonal(matrix[: qp.identity_rows, : qp.identity_rows], compliance[full:])
     add_to_diagonal(matrix, ridge + 1e-14 * matrix.diagonal())
     triangle = cholesky(matrix)

@@ -32,7 +32,7 @@ _MOST_SOLVES = 16
 
 def least_squares_points(model: SVRModel, compliance: Array) -> Points:
     with suppress(np.linalg.LinAlgError):  # C is so large that K's rounding shows
-        yield from (_ridge if model.space.is_narrow else _bordered)(model, compliance)
+        yield from (_ridge if model.space.gram.is_narrow else _bordered)(model, compliance)
 
 
 class _NormalEquations(NamedTuple):
@@ -73,7 +73,7 @@ def _ridge(model: SVRModel, compliance: Array) -> Points:
 
 def fit_with_leverage(model: SVRModel, compliance: Array) -> tuple[SVRPoint, Array, Array]:
     """The optimum, its residuals, and 1 − ∂fᵢ/∂yᵢ, from which leave-one-out errors follow."""
-    if model.space.is_narrow:
+    if model.space.gram.is_narrow:
         normal = _NormalEquations.of(model, compliance)
         point = normal.optimum(factor := normal.factor())
         centred = model.space.features - normal.means
@@ -135,7 +135,7 @@ def least_squares_stack(
 ) -> list[tuple[SVRPoint, Bounds, int]]:
     compliances: list[Any] = [model.compliance for model in models]
     multiples = [compliance[0] / compliances[0][0] for compliance in compliances]
-    if first.space.is_narrow:
+    if first.space.gram.is_narrow:
         return _ridge_stack(models, _NormalEquations.of(first, compliances[0]), multiples)
     gram = first.space.gram
     try:

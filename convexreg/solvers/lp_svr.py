@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from convexreg import memory
-from convexreg.gram import LARGEST_EXPANDED, FactoredGram
+from convexreg.gram import FactoredGram
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.svr import SVRPoint
 from convexreg.solvers.column_generation import condensed_points, generated_points
@@ -17,6 +17,8 @@ from convexreg.solvers.tall import is_tall
 
 # The simplex method stores the Gram matrix, which here takes 512 MB.
 _MOST_SIMPLEX_ROWS = 8000
+# It needs only a narrow factor, but its first steps take time in the square of the rows.
+_MOST_NARROW_ROWS = 50_000
 # Pivots grow as the square of the basis, so from about here the interior point method is faster.
 _LARGEST_BASIS = 120
 
@@ -33,8 +35,9 @@ def lp_svr_points(model: LPSVRModel, tol: float, start: Any) -> Iterator[tuple[S
             if not model.landmarks:  # with them, w does not choose the support
                 yield model.sparser(point), iterations
             yield point, iterations
-    most = LARGEST_EXPANDED if isinstance(gram, FactoredGram) else _MOST_SIMPLEX_ROWS
-    pivoting = rows <= most and not model.ramps.softness.any() and memory.has_room(1.5 * rows**2)
+    affordable = rows <= _MOST_SIMPLEX_ROWS and memory.has_room(1.5 * rows**2)
+    affordable = rows <= _MOST_NARROW_ROWS if gram.is_narrow else affordable
+    pivoting = affordable and not model.ramps.softness.any()
     if pivoting:
         # The budget is about a third of what the interior point method takes on all columns.
         limits = _LARGEST_BASIS + rows // 30, 100_000 + rows**2 / 7

@@ -6,19 +6,19 @@ import numba
 import numpy as np
 
 from convexreg.linalg import Array, Indices
+from convexreg.solvers.lines import FAST, add, dot, entry
 
 _GROUP = 32  # crossings are kept in groups, each with its earliest, in place of a sort
-_FAST = {"contract", "reassoc", "nsz"}
 
 
-@numba.njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
+@numba.njit(cache=True, nogil=True, fastmath=FAST, error_model="numpy")
 def pivot(
     K: Array,
     kinks: Array,
     slopes: Array,
     piece: Indices,
     residual: Array,
-    loose_score: Array,
+    loose: Array,
     rows: Indices,
     columns: Indices,
     w: Array,
@@ -27,9 +27,12 @@ def pivot(
     tol: float,
     limit: int,
 ) -> tuple[int, int]:
-    """Make up to `limit` pivots in place. Returns the size of the basis and the pivots made."""
-    n = len(K)
-    ones, score, change = np.ones(n), np.ones(n + 1), np.ones(n)
+    """Make up to `limit` pivots in place. Returns the size of the basis and the pivots made.
+
+    K is `Gram.lines`. `loose` is their mix by the β of the rows outside the basis, and then Σβ.
+    """
+    n, m = K.shape
+    mix, score, change = np.ones(m + 1), np.ones(n + 1), np.ones(n)
     pull, direction, line = np.ones(len(w)), np.ones(len(w)), np.ones(len(w))
     times = np.ones((n + len(w)) // _GROUP * _GROUP + _GROUP)
     earliest = np.ones(len(times) // _GROUP)
@@ -43,12 +46,15 @@ def pivot(
             pull[p] = 0.0
         for q in range(size):
             cost = 0.0 if columns[q] == n else 1.0 if w[q] > 0 else -1.0
-            _add(pull, cost - loose_score[columns[q]], inverse[q], size)
-        for j in range(n + 1):
-            score[j] = loose_score[j]
+            scored = loose[m] if columns[q] == n else entry(K, loose, columns[q])
+            add(pull, cost - scored, inverse[q], size)
+        for j in range(m + 1):
+            mix[j] = loose[j]
         for p in range(size):
-            _add(score, pull[p], K[rows[p]], n)
-            score[n] += pull[p]
+            _load(mix, pull[p], K[rows[p]])
+        for j in range(n):
+            score[j] = entry(K, mix, j)
+        score[n] = mix[m]
         for q in range(size):
             score[columns[q]] = 0.0
 
@@ -57,11 +63,10 @@ def pivot(
         for j in range(n if size else 0):  # the bias comes first, and never leaves
             if abs(score[j]) > keenest:
                 entering, keenest = j, abs(score[j])
-        column = ones if entering == n else K[entering]
         for p in range(size):
-            line[p] = column[rows[p]]
+            line[p] = 1.0 if entering == n else entry(K, K[entering], rows[p])
         for q in range(size):
-            inverse[q, size], inverse[size, q] = -_dot(inverse[q], line, size), 0.0
+            inverse[q, size], inverse[size, q] = -dot(inverse[q], line, size), 0.0
         inverse[size, size], columns[size], w[size] = 1.0, entering, 0.0
 
         # Release the constraint with the steepest edge: that column's zero, or a row's kink.
@@ -88,18 +93,21 @@ def pivot(
             i = rows[released]
             pinned[i] = 1.0
             piece[i] += way < 0
-            _load(loose_score, slopes[i, piece[i]], K[i])
-        for i in range(n):
-            change[i] = 0.0
+            _load(loose, slopes[i, piece[i]], K[i])
+        for j in range(m + 1):
+            mix[j] = 0.0
         for q in range(size):
             direction[q] = way * inverse[q, released]
-            _add(change, -direction[q], ones if columns[q] == n else K[columns[q]], n)
+            if columns[q] == n:
+                mix[m] = -direction[q]
+            else:
+                add(mix, -direction[q], K[columns[q]], m)
 
         # Follow the edge past kinks and zeros for as long as the objective falls.
         for e in range(len(times)):
             times[e] = np.inf
         for i in range(n):
-            change[i] *= pinned[i]
+            change[i] = (entry(K, mix, i) + mix[m]) * pinned[i]
             times[i] = _time_to_kink(kinks, piece, residual, change, i)
         for q in range(size):
             if columns[q] < n and w[q] * direction[q] < 0:
@@ -119,23 +127,23 @@ def pivot(
                 before = slopes[event, piece[event]]
                 beyond = piece[event] + (1 if change[event] > 0 else -1)
                 gain -= (slopes[event, beyond] - before) * change[event]
-                _load(loose_score, (slopes[event, beyond] if gain > 0 else 0.0) - before, K[event])
+                _load(loose, (slopes[event, beyond] if gain > 0 else 0.0) - before, K[event])
                 piece[event] = beyond if gain > 0 or beyond < piece[event] else piece[event]
                 times[event] = _time_to_kink(kinks, piece, residual, change, event)
             if not gain > 0:
                 break
             earliest[group] = times[_first(times, group * _GROUP, _GROUP)]
-        _add(residual, length, change, n)
-        _add(w, length, direction, size)
+        add(residual, length, change, n)
+        add(w, length, direction, size)
 
         # What stopped the step replaces the released constraint.
         for p in range(size):
             line[p] = inverse[event - n, p] if event >= n else 0.0
         for q in range(size if event < n else 0):
-            _add(line, 1.0 if columns[q] == n else K[event, columns[q]], inverse[q], size)
+            add(line, 1.0 if columns[q] == n else entry(K, K[event], columns[q]), inverse[q], size)
         for q in range(size):
             share = inverse[q, released] / line[released]
-            _add(inverse[q], -share, line, size)
+            add(inverse[q], -share, line, size)
             inverse[q, released] = share
         if event < n:
             rows[released], pinned[event] = event, 0.0
@@ -149,25 +157,11 @@ def pivot(
     return size, limit
 
 
-@numba.njit(cache=True, fastmath=_FAST)
-def _add(total: Array, amount: float, values: Array, count: int) -> None:
-    for k in range(count):
-        total[k] += amount * values[k]
-
-
-@numba.njit(cache=True, fastmath=_FAST)
-def _dot(left: Array, right: Array, count: int) -> float:
-    total = 0.0
-    for k in range(count):
-        total += left[k] * right[k]
-    return total
-
-
-@numba.njit(cache=True, fastmath=_FAST)
-def _load(score: Array, pull: float, kernel_row: Array) -> None:
-    """Add a row's β to the score of every column, the bias's last."""
-    _add(score, pull, kernel_row, len(kernel_row))
-    score[len(kernel_row)] += pull
+@numba.njit(cache=True, fastmath=FAST)
+def _load(mix: Array, pull: float, line: Array) -> None:
+    """Add a row's β to a mix that ends with Σβ, the score of the bias."""
+    add(mix, pull, line, len(line))
+    mix[len(line)] += pull
 
 
 @numba.njit(cache=True, error_model="numpy")

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from convexreg.gram import LARGEST_EXPANDED, FactoredGram
-from convexreg.linalg import Array, Indices, inner
+from convexreg.gram import FactoredGram
+from convexreg.linalg import Array, Indices, inner, product
 from convexreg.models.ramp_qp import RampQP
 from convexreg.ramps import Ramps
 from convexreg.solvers.coordinate import sweep
@@ -16,13 +16,15 @@ from convexreg.solvers.interior import interior_point
 from convexreg.solvers.iterate import Iterate
 
 _ROUNDS = 30
+# With a factor of more rows than this, the interior point method is faster.
+_MOST_SWEPT_ROWS = 1200
 
 
 def solve_ramp_qp(qp: RampQP, tol: float, start: Array | None = None) -> Iterate:
     """A point with a gap within tol, or the best that was found."""
     if not len(qp.ramps):
         return Iterate(np.zeros(0), 0, converged=True)
-    if isinstance(qp.gram, FactoredGram) and len(qp.target) > LARGEST_EXPANDED:
+    if isinstance(qp.gram, FactoredGram) and len(qp.target) > _MOST_SWEPT_ROWS:
         return interior_point(qp, tol)
     first = _ascend(qp, tol, start)
     if first.converged:
@@ -50,9 +52,9 @@ def solve_stack(qp: RampQP, tol: float, start: Array | None) -> tuple[Array, Ind
     sweeps = np.zeros(len(answers), np.intp)
     done = 0
     while done < len(answers):
-        alpha, residual = _warm(replace(qp, ramps=qp.ramps[done]), start)
+        alpha = _warm(qp.ramps[done], start)
         rest = slice(done, None)
-        done += _sweep(qp, qp.ramps[rest], alpha, residual, tol, answers[rest], sweeps[rest])
+        done += _sweep(qp, qp.ramps[rest], alpha, tol, answers[rest], sweeps[rest])
         if done < len(answers):
             found = solve_ramp_qp(replace(qp, ramps=qp.ramps[done]), tol, alpha)
             answers[done] = start = found.alpha
@@ -62,34 +64,28 @@ def solve_stack(qp: RampQP, tol: float, start: Array | None) -> tuple[Array, Ind
 
 
 def _ascend(qp: RampQP, tol: float, start: Array | None) -> Iterate:
-    alpha, residual = _warm(qp, start)
-    sweeps = np.zeros(1, np.intp)
+    alpha, sweeps = _warm(qp.ramps, start), np.zeros(1, np.intp)
     for _ in range(_ROUNDS):
-        if _sweep(qp, qp.ramps[None], alpha, residual, tol, alpha[None], sweeps):
+        if _sweep(qp, qp.ramps[None], alpha, tol, alpha[None], sweeps):
             return Iterate(alpha, int(sweeps[0]), converged=True)
-        solve_face(qp.gram, qp.ramps, alpha, residual, balanced=False)
-        alpha, residual = _warm(qp, alpha)
+        residual = qp.target - qp.gram.times(qp.ramps.pull(alpha, len(qp.target)))
+        if solve_face(qp.gram, qp.ramps, alpha, residual, False) is None and qp.gram.is_narrow:
+            break
     return Iterate(alpha, int(sweeps[0]), converged=False)
 
 
-def _warm(qp: RampQP, start: Array | None) -> tuple[Array, Array]:
-    """A feasible α near the start, and its residual."""
-    if start is None or len(start) != len(qp.ramps):
-        return np.zeros(len(qp.ramps)), qp.target.copy()
-    alpha = qp.ramps.clip(start)
-    return alpha, qp.target - qp.gram.times(qp.ramps.pull(alpha, len(qp.target)))
+def _warm(ramps: Ramps, start: Array | None) -> Array:
+    """A feasible α near the start."""
+    return np.zeros(len(ramps)) if start is None or len(start) != len(ramps) else ramps.clip(start)
 
 
 def _sweep(
-    qp: RampQP,
-    stack: Ramps,
-    alpha: Array,
-    residual: Array,
-    tol: float,
-    answers: Array,
-    sweeps: Indices,
+    qp: RampQP, stack: Ramps, alpha: Array, tol: float, answers: Array, sweeps: Indices
 ) -> int:
+    lines, rows = qp.gram.lines, len(qp.target)
+    pull = stack.pull(alpha, rows).astype(lines.dtype)
+    mix = product(pull, lines).astype(float) if alpha.any() else np.zeros(lines.shape[1])
     # A round of sweeps should cost about as much as the Newton step that follows it.
-    limit = 10 + 10_000 // len(qp.target)
-    state = alpha, residual, float(qp.constant), tol, limit
-    return sweep(qp.gram.dense, qp.target, *stack.arrays, *state, answers, sweeps)
+    limit = 10 + 10_000 // max(lines.shape[1], 100 * qp.gram.is_narrow)
+    state = alpha, mix, float(qp.constant), tol, limit
+    return sweep(lines, qp.gram.diagonal, qp.target, *stack.arrays, *state, answers, sweeps)

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from convexreg.gram import DenseGram
 from convexreg.linalg import Array, Indices, product
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.svr import SVRPoint
@@ -73,18 +72,14 @@ def simplex(
 ) -> Outcome:
     """Each pivot takes the size of the basis from the budget."""
     gram, n = model.space.gram, len(model.targets)
-    K = (
-        np.ascontiguousarray(gram.matrix)
-        if isinstance(gram, DenseGram)
-        else gram.block(np.arange(n))
-    )
+    K = np.ascontiguousarray(gram.lines)
     pieces = Pieces.of(model.ramps, n)
     # Ties among residuals would let the method cycle.
     targets = model.targets + 1e-11 * model.space.rows.spread * np.sin(np.arange(n) ** 2.0)
     basis = start if _fits(start, pieces) else Basis(*np.zeros((3, 0), np.intp))
     pivots = 0
     while pivots < 50 * n + 1000 and len(basis.rows) <= largest_basis and budget > 0:
-        lines = K[basis.columns % n]
+        lines = product(K[basis.columns % n], K.T) if gram.is_narrow else K[basis.columns % n]
         lines[basis.columns == n] = 1.0
         system = _Inverted.of(lines[:, basis.rows].T)
         if system is None:
@@ -95,10 +90,11 @@ def simplex(
         piece = (residual[:, None] > pieces.kinks[:, 1:]).sum(axis=1)
         pull = pieces.slopes[np.arange(n), piece]
         piece[basis.rows], pull[basis.rows] = basis.kink, 0
-        loose_score = np.append(product(K, pull), pull.sum())
+        loose, scores = np.append(product(pull, K), pull.sum()), product(lines, pull)
+        del lines
 
         rows, columns, *rest = map(_with_room, (basis.rows, basis.columns, w, system.inverse))
-        state = piece, residual, loose_score, rows, columns, *rest, len(w)
+        state = piece, residual, loose, rows, columns, *rest, len(w)
         size, made = pivot(K, pieces.kinks, pieces.slopes, *state, tol, _PIVOTS_AT_ONCE)
         if size < 0:
             break
@@ -113,7 +109,7 @@ def simplex(
             )
             points = []
             for aim in (1, 1 - room):
-                cost = aim * np.sign(w) * (basis.columns < n) - loose_score[basis.columns]
+                cost = aim * np.sign(w) * (basis.columns < n) - scores
                 pull[basis.rows] = _Inverted(system.matrix.T, system.inverse.T).solve(cost)
                 points.append(vertex._replace(alpha=pieces.multipliers(model.ramps, pull)))
             return Outcome(points, np.flatnonzero(vertex.w), pivots)

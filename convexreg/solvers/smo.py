@@ -16,6 +16,7 @@ import numpy as np
 
 from convexreg.bits import larger, tag, tagged
 from convexreg.linalg import Array, Indices
+from convexreg.solvers.lines import FAST
 
 BLOCKED = 1e300  # the price of a move that no ramp allows; infinity cannot carry a tag
 
@@ -43,11 +44,16 @@ class Offers(NamedTuple):
         return residual - self.prices[RAISE], self.prices[LOWER] - residual
 
 
+def line_cost(gram: Array) -> int:
+    """How many times as long a step takes as on a stored matrix."""
+    return 1 if len(gram) == gram.shape[1] else 1 + len(gram) // 6
+
+
 def run(gram: Array, state: tuple[Any, ...], slack: float, limit: int) -> tuple[int, bool]:
     """`exchange`, in calls short enough to interrupt."""
     steps, settled = 0, False
     while steps < limit and not settled:
-        allowed = min(limit - steps, _WORK_PER_CALL // len(gram))
+        allowed = min(limit - steps, _WORK_PER_CALL // gram.shape[1] // line_cost(gram))
         taken, settled = exchange(gram, *state, slack, allowed)
         steps += taken
     return steps, settled
@@ -104,16 +110,18 @@ def exchange(
 ) -> tuple[int, bool]:
     """Improve α and the residuals in place, until no pair disagrees by more than slack.
 
-    Returns the steps taken, and whether that point was reached within the limit.
+    gram is the matrix, or the transpose of a narrow factor. Returns the steps taken, and whether
+    that point was reached within the limit.
     """
     size = len(residual)
     above, below, bend = offers[RAISE], offers[LOWER], offers[CURVATURE]
     up = down = np.intp(0)
     step, jitter = 0.0, 1e-13 if gram.itemsize == 8 else 1e-6
+    spare = np.zeros((2, size), gram.dtype)
+    first = second = spare[0]
     for steps in range(limit):
         # Apply the last step. A maximum vectorises and its position does not, so each candidate
         # carries its position in its lowest bits.
-        first, second = gram[up], gram[down]
         highest = deepest = -2 * BLOCKED
         for i in range(size):
             residual[i] -= step * (np.float64(first[i]) - second[i])
@@ -127,14 +135,15 @@ def exchange(
             break
 
         raised = chosen[RAISE, up]
-        first, own = gram[up], diagonal[up] * (1.0 + jitter) + softness[raised] + 1e-150
+        first = _line(gram, up, spare[0])
+        own = diagonal[up] * (1.0 + jitter) + softness[raised] + 1e-150
         best = 0.0
         for i in range(size):
             gain = larger(highest - (residual[i] - below[i]), 0.0)
             gain *= gain / abs(own + diagonal[i] + bend[i] - 2.0 * first[i])
             best = larger(best, tagged(gain + 1e-300, i))
         down = tag(best)
-        lowered = chosen[LOWER, down]
+        lowered, second = chosen[LOWER, down], _line(gram, down, spare[1])
 
         step = highest - (residual[down] - below[down])
         if not step > 0.0:
@@ -151,3 +160,16 @@ def exchange(
         quote(offers, chosen, up, up + 1, slots, sign, start, cap, softness, alpha)
         quote(offers, chosen, down, down + 1, slots, sign, start, cap, softness, alpha)
     return limit, False
+
+
+@numba.njit(cache=True, fastmath=FAST, forceinline=True)
+def _line(gram: Array, i: int, spare: Array) -> Array:
+    if len(gram) == len(spare):
+        return gram[i]
+    for k in range(len(spare)):
+        spare[k] = gram[0, i] * gram[0, k]
+    for column in range(1, len(gram)):
+        amount = gram[column, i]
+        for k in range(len(spare)):
+            spare[k] += amount * gram[column, k]
+    return spare

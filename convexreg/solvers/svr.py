@@ -38,7 +38,7 @@ def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
         yield model.from_multipliers(np.zeros(len(model.ramps))), 0
     if model.compliance is not None:
         yield from least_squares_points(model, model.compliance)
-    elif not model.space.is_narrow:
+    elif not model.space.gram.is_narrow:
         _check_size(model)
         yield from _cascade(model, tol, _warm_start(model, start))
     elif len(model.targets) <= _MOST_EXCHANGED_ROWS:

@@ -102,10 +102,11 @@ def _improve(
     ramps, size = qp.ramps, len(block)
     local, offers = residual[block], offers.of_rows(block)
     stored = size == len(residual) and (size <= _WHOLE or isinstance(gram, DenseGram))
-    matrix = gram.dense if stored else gram.block(block)
+    matrix = _whole(gram) if stored else gram.block(block)
+    step_work = size * smo.line_cost(matrix)
     # SMO gets a few steps a row, and about as much work again as Newton's method would take.
     newton_work = 150_000 + np.count_nonzero(ramps.is_free(alpha)) ** 3 / 50
-    limit = int(2 * size + 0.6 * newton_work / size)
+    limit = int(2 * size + 0.6 * newton_work / step_work)
     state = qp.gram.diagonal[block], local, *offers, slots[block], *ramps.arrays[1:], alpha
     steps, settled = smo.run(matrix, state, slack, limit)
     # A few outlying rows set the slack. Fixing only those would not repay building the block.
@@ -114,7 +115,7 @@ def _improve(
             more, settled = smo.run(matrix, state, slack := slack / 2, limit - steps)
             steps += more
     del matrix  # Newton's method needs the memory
-    work: float = size * (size + steps)
+    work: float = size * size + step_work * steps
     # If the block is nearly everything, an exact answer is not wasted and ends the work sooner.
     if not settled or (size > 0.7 * len(residual) and steps > 0.15 * limit):
         current = residual.copy()
@@ -125,3 +126,7 @@ def _improve(
             return shift, steps, work
     rising, falling = offers.keenness(local)
     return (rising.max() - falling.max()) / 2, steps, work
+
+
+def _whole(gram: Gram) -> Array:
+    return np.ascontiguousarray(gram.lines.T) if gram.is_narrow else gram.dense
