@@ -68,8 +68,12 @@ class TableModel:
         parts = []
         for table in chunks:
             y, times = numbers(table, target), timeline.times(table)
-            own_inputs = self.schema.encode(table.take(np.isnan(y)))
-            kept = self.schema.encode(table)[:, lagged] if lagged else np.empty((len(y), 0))
+            future = np.isnan(y)
+            if lagged:
+                encoded = self.schema.encode(table)
+                own_inputs, kept = encoded[future], encoded[:, lagged]
+            else:  # the history's inputs are not read, so they may hold anything
+                own_inputs, kept = self.schema.encode(table.take(future)), np.empty((len(y), 0))
             parts.append((table.cells.index.to_numpy(), times, y, own_inputs, kept))
         row_names, times, y, inputs, history = map(np.concatenate, zip(*parts, strict=True))
         if not len(inputs):
