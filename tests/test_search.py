@@ -203,6 +203,14 @@ def test_the_svr_family_scores_as_in_grid_search(estimator):
     assert PathSearchCV(estimator, cv=3).fit(X, Y).best_score_ > 0.5
 
 
+def test_the_automatic_grid_follows_the_refit_metric_of_a_scorer_that_gives_several():
+    def several(model, X, y):
+        return {"worse": -model.score(X, y), "r2": model.score(X, y)}
+
+    ours = PathSearchCV(RMSPESVR(), cv=2, scoring=several, refit="r2").fit(X, Y)
+    assert ours.best_params_ == PathSearchCV(RMSPESVR(), cv=2).fit(X, Y).best_params_
+
+
 def test_rmspe_is_a_scoring_name():
     def by_hand(model, X, y):
         return -np.sqrt(np.mean((model.predict(X) / y - 1) ** 2))

@@ -69,8 +69,7 @@ class PathSearchCV(SearchCV):
         if self.param_grid is not None:
             candidates = list(ParameterGrid(self.param_grid))
             return candidates, trial.evaluate(candidates)
-        names = list(trial.scoring.scorers)
-        return climb(trial, ladders_for(trial, self.fixed), metric if metric in names else names[0])
+        return climb(trial, ladders_for(trial, self.fixed), metric)
 
     def _break_ties(self, results: dict[str, Any], metric: str) -> None:
         if self.param_grid is None:

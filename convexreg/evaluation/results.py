@@ -33,9 +33,13 @@ def report_failures(outcomes: Outcomes) -> None:
 def score_table(
     outcomes: Outcomes, metric: str, part: str = "test", failed: float = np.nan
 ) -> Array:
-    """A row per candidate and a column per fold."""
+    """A row per candidate and a column per fold, by that metric or else by the first."""
+
+    def score(scores: dict[str, float]) -> float:
+        return scores[metric if metric in scores else next(iter(scores))]
+
     return np.array(
-        [[failed if o.error else o.scores[part][metric] for o in row] for row in outcomes]
+        [[failed if o.error else score(o.scores[part]) for o in row] for row in outcomes]
     )
 
 

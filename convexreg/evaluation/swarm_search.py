@@ -89,8 +89,7 @@ class SwarmSearchCV(SearchCV):
         self.n_jobs, self.verbose, self.pre_dispatch = n_jobs, verbose, pre_dispatch
 
     def _search(self, trial: Trial, metric: str) -> tuple[list[Params], Outcomes]:
-        axes, names = self._axes(trial), list(trial.scoring.scorers)
-        metric = metric if metric in names else names[0]
+        axes = self._axes(trial)
         candidates: dict[Hashable, Params] = {}
         outcomes: dict[Hashable, list[Outcome]] = {}
 
