@@ -103,6 +103,11 @@ def test_precomputed_kernels_and_foreign_estimators():
     assert_same_search(Ridge(), {"alpha": [0.1, 10]})
 
 
+def test_the_certificate_is_found_inside_nested_pipelines():
+    nested = Pipeline([("pca", PCA()), ("rest", with_scaling(TWIN))])
+    assert PathSearchCV(nested, {}, cv=2).fit(X, Y).certificate_.optimal
+
+
 def test_a_subclass_keeps_its_own_predict():
     class Shifted(TwinSVR):
         def predict(self, X):

@@ -15,7 +15,7 @@ from convexreg.evaluation.comparison import Record
 from convexreg.evaluation.contestants import is_search, takes_kernel
 from convexreg.evaluation.folds import Part
 from convexreg.evaluation.metrics import METRICS
-from convexreg.evaluation.pipelines import final_step
+from convexreg.evaluation.pipelines import final_step, innermost
 from convexreg.evaluation.search_base import SearchCV
 from convexreg.evaluation.splits import Folding, Split
 from convexreg.kernels import Linear
@@ -73,7 +73,7 @@ class Bout:
             metrics={**blank.metrics, **scores},
             params=_chosen(final_step(fitted)),
             worst_gap=_worst_gap(final_step(fitted)),
-            support_vectors=_support_vectors(_innermost(fitted)),
+            support_vectors=_support_vectors(innermost(fitted, "regressor_")),
         )
 
 
@@ -92,17 +92,10 @@ def _chosen(fitted: Any) -> dict[str, Any]:
     return {name.removeprefix("model__"): value for name, value in best.items()}
 
 
-def _innermost(fitted: Any) -> Any:
-    """The model inside any pipelines, searches and target transformers."""
-    last = final_step(fitted)
-    inner = getattr(last, "best_estimator_", getattr(last, "regressor_", last))
-    return fitted if inner is fitted else _innermost(inner)
-
-
 def _worst_gap(fitted: Any) -> float:
     """Over the inner fits and the refit; NaN for a model without a certificate."""
     inner = fitted.cv_results_["worst_gap"] if isinstance(fitted, SearchCV) else []
-    certificate = getattr(_innermost(fitted), "certificate_", None)
+    certificate = getattr(innermost(fitted, "regressor_"), "certificate_", None)
     return float(np.fmax.reduce([*inner, certificate.gap if certificate else np.nan]))
 
 

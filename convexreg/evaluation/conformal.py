@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from convexreg.estimators.percentage import MAPESVR, RMSPESVR
 from convexreg.evaluation.folds import Part
-from convexreg.evaluation.pipelines import final_step
+from convexreg.evaluation.pipelines import innermost
 from convexreg.evaluation.workers import spread
 from convexreg.linalg import Array, Indices
 from convexreg.parameters import fraction, one_of
@@ -81,7 +81,7 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         self.rows_ = np.concatenate([test for _, test in splits])
         self.folds_ = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
         self.relative_ = (
-            isinstance(_model_in(whole), MAPESVR | RMSPESVR)
+            isinstance(innermost(whole), MAPESVR | RMSPESVR)
             if relative == "auto"
             else bool(relative)
         )
@@ -111,7 +111,7 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             )
         half = size * self._unit(predictions)
         lower, upper = predictions - half, predictions + half
-        if isinstance(_model_in(self.estimator_), MAPESVR | RMSPESVR):  # their y is positive
+        if isinstance(innermost(self.estimator_), MAPESVR | RMSPESVR):  # their y is positive
             return np.maximum(lower, 0), np.maximum(upper, 0)
         return lower, upper
 
@@ -131,7 +131,7 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
 
     @property
     def certificate_(self) -> Any:
-        return _model_in(self.estimator_).certificate_
+        return innermost(self.estimator_).certificate_
 
     @property
     def n_features_in_(self) -> int:
@@ -152,11 +152,6 @@ def conformal_quantile(residuals: Array, level: float) -> float:
     """The ⌈(n + 1)·level⌉-th smallest size of the residuals; infinite if there are fewer."""
     rank = max(1, math.ceil((len(residuals) + 1) * fraction("level", level) - 1e-9))
     return float(np.sort(np.abs(residuals))[rank - 1]) if rank <= len(residuals) else np.inf
-
-
-def _model_in(fitted: Any) -> Any:
-    inner = final_step(getattr(fitted, "best_estimator_", fitted))
-    return fitted if inner is fitted else _model_in(inner)
 
 
 def _fitted(estimator: Any, data: Part) -> Any:

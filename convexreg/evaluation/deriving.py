@@ -17,7 +17,7 @@ from convexreg.estimators.robust import RobustQuadraticRegressor
 from convexreg.estimators.svr import SVR
 from convexreg.estimators.twin import TwinSVR
 from convexreg.estimators.twin import lower_and_upper as checked_pair
-from convexreg.evaluation.pipelines import final_step
+from convexreg.evaluation.pipelines import innermost
 from convexreg.losses import Loss, as_loss
 from convexreg.parameters import fraction, non_negative, positive
 
@@ -36,7 +36,8 @@ def derive(model: Any) -> Section:
     `model` is an estimator, fitted or not, or a pipeline or search around one. Print the result,
     show it in a notebook, or call its `latex()`. A step that does not hold raises ProofError.
     """
-    model = _innermost(model)
+    # A fitted search or wrapper holds the model that it chose; an unfitted one, its template.
+    model = innermost(model, "estimator_", "regressor_", "estimator", "regressor")
     name = type(model).__name__
     if isinstance(model, TwinSVR):
         return twin_section(_twin_choices(model))
@@ -59,14 +60,6 @@ def derive(model: Any) -> Section:
         )
     got = f"the class {model.__name__}" if isinstance(model, type) else f"a {name}"
     raise TypeError(f"derive needs an estimator of convexreg, such as TwinSVR(); got {got}.")
-
-
-def _innermost(model: Any) -> Any:
-    """A fitted search or wrapper holds the model that it chose; an unfitted one, its template."""
-    for attribute in ("best_estimator_", "estimator_", "regressor_", "estimator", "regressor"):
-        if (inner := getattr(model, attribute, None)) is not None:
-            return _innermost(inner)
-    return model if final_step(model) is model else _innermost(final_step(model))
 
 
 def _used(model: Any, name: str) -> Any:

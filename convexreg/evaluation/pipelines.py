@@ -28,6 +28,15 @@ def final_step(estimator: Any) -> Any:
     return estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
 
 
+def innermost(estimator: Any, *holders: str) -> Any:
+    """The model inside any pipelines, fitted searches, and wrappers with these attributes."""
+    for attribute in ("best_estimator_", *holders):
+        if (inner := getattr(estimator, attribute, None)) is not None:
+            return innermost(inner, *holders)
+    last = final_step(estimator)
+    return estimator if last is estimator else innermost(last, *holders)
+
+
 def route_weights(estimator: Any, sample_weight: Any) -> dict[str, Any]:
     """The arguments of `fit` that give the weights to the model and each step that takes them."""
     if sample_weight is None:

@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from convexreg.evaluation.folds import Part, configured
-from convexreg.evaluation.pipelines import final_step
+from convexreg.evaluation.pipelines import innermost
 from convexreg.evaluation.plan import Params
 from convexreg.evaluation.results import Outcomes, report_failures, tabulate
 from convexreg.evaluation.scoring import Scoring
@@ -136,7 +136,7 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator, ABC):
     @property
     def certificate_(self) -> Certificate:
         """The certificate of the best estimator's fit."""
-        return final_step(self._best()).certificate_
+        return innermost(self._best()).certificate_
 
     @property
     def n_features_in_(self) -> int:
