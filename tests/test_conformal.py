@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import KFold, TimeSeriesSplit, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, TimeSeriesSplit, cross_val_predict
 
 from convexreg import MAPESVR, SVR, ConformalRegressor
 from convexreg.evaluation.pipelines import with_scaling
-from tests.common import make_data
+from tests.common import make_data, make_weights
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9])
@@ -48,6 +48,22 @@ def test_rows_of_zero_weight_give_no_residual():
     X, y = make_data()
     y[3] = 1e6
     assert np.abs(ConformalRegressor(SVR()).fit(X, y, sample_weight=y < 10).residuals_).max() < 3
+
+
+def test_weights_reach_a_pipeline_inside_a_grid_search():
+    (X, y), pipeline = make_data(), with_scaling(SVR())
+    searched, plain = (
+        ConformalRegressor(one, 2).fit(X, y, sample_weight=make_weights()).residuals_
+        for one in (GridSearchCV(pipeline, {}, cv=2), pipeline)
+    )
+    np.testing.assert_allclose(searched, plain)
+
+
+@pytest.mark.parametrize("cv", [3, np.int64(3)], ids=["int", "numpy"])
+def test_a_number_of_folds_keeps_groups_together(cv):
+    groups = np.arange(30) % 5
+    model = ConformalRegressor(SVR(), cv).fit(*make_data(), groups=groups)
+    assert len(set(zip(groups[model.rows_], model.folds_, strict=True))) == 5
 
 
 def test_coverage_by_fold_shows_growing_errors():

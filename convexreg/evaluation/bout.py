@@ -12,10 +12,10 @@ from sklearn.base import clone
 
 from convexreg.estimators.twin import TwinSVR
 from convexreg.evaluation.comparison import Record
-from convexreg.evaluation.contestants import is_search, takes_kernel
+from convexreg.evaluation.contestants import takes_kernel
 from convexreg.evaluation.folds import Part
 from convexreg.evaluation.metrics import METRICS
-from convexreg.evaluation.pipelines import final_step, innermost
+from convexreg.evaluation.pipelines import final_step, innermost, is_search
 from convexreg.evaluation.search_base import SearchCV
 from convexreg.evaluation.splits import Folding, Split
 from convexreg.kernels import Linear
@@ -81,10 +81,7 @@ def _fit(model: Any, train: Part, inner: Folding) -> Any:
     search = final_step(model)
     if is_search(search):
         search.set_params(cv=inner.split_for_tuning(5 if search.cv is None else search.cv, train))
-    # Our searches send weights down their pipeline; scikit-learn's want them addressed.
-    addressed = is_search(model) and not isinstance(model, SearchCV)
-    arguments = train.arguments_for(model.estimator if addressed else model)
-    return model.fit(train.X, train.y, **arguments)
+    return model.fit(train.X, train.y, **train.arguments_for(model))
 
 
 def _chosen(fitted: Any) -> dict[str, Any]:

@@ -9,13 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin, clone
-from sklearn.model_selection import GroupKFold, KFold, check_cv
 from sklearn.utils import Tags, column_or_1d, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from convexreg.estimators.percentage import MAPESVR, RMSPESVR
 from convexreg.evaluation.folds import Part
 from convexreg.evaluation.pipelines import innermost
+from convexreg.evaluation.splits import Folding
 from convexreg.evaluation.workers import spread
 from convexreg.linalg import Array, Indices
 from convexreg.parameters import fraction, one_of
@@ -66,13 +66,8 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         X, y, groups = indexable(X, column_or_1d(y, dtype=np.float64, warn=True), groups)
         data = Part(X, y, fit_params)
         counted = check_weights(data.weights, len(y)) > 0
-        shuffled = KFold if groups is None else GroupKFold
-        splitter = (
-            shuffled(self.cv, shuffle=True, random_state=0)
-            if isinstance(self.cv, int)
-            else check_cv(self.cv)
-        )
-        splits = [(train, test[counted[test]]) for train, test in splitter.split(X, y, groups)]
+        splits = Folding(0, groups).split(self.cv, data)
+        splits = [(train, test[counted[test]]) for train, test in splits]
         splits = [(train, test) for train, test in splits if len(test)]
         whole = _fitted(self.estimator, data)
         folds = (partial(_held_out, self.estimator, data, *split) for split in splits)

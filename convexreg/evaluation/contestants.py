@@ -15,7 +15,7 @@ from sklearn.utils import get_tags
 from convexreg.estimators.base import ConvexRegressor
 from convexreg.evaluation.catalogue import SQUARED_ERROR, default_names, look_up
 from convexreg.evaluation.path_search import PathSearchCV
-from convexreg.evaluation.pipelines import final_step, with_scaling
+from convexreg.evaluation.pipelines import final_step, is_search, with_scaling
 
 
 def line_up(models: Any, *, scoring: Any, inner_cv: Any, positive_y: bool) -> dict[str, Any]:
@@ -36,11 +36,6 @@ def line_up(models: Any, *, scoring: Any, inner_cv: Any, positive_y: bool) -> di
         label = f"{name} (baseline)" if name in contestants else name
         contestants[_unused(label, contestants)] = baseline
     return contestants
-
-
-def is_search(estimator: Any) -> bool:
-    """scikit-learn's searches have no public base class, but all have these parameters."""
-    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
 
 
 def takes_kernel(estimator: Any) -> bool:

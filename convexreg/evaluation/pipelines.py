@@ -28,6 +28,11 @@ def final_step(estimator: Any) -> Any:
     return estimator.steps[-1][1] if isinstance(estimator, Pipeline) else estimator
 
 
+def is_search(estimator: Any) -> bool:
+    """scikit-learn's searches have no public base class, but all have these parameters."""
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+
+
 def innermost(estimator: Any, *holders: str) -> Any:
     """The model inside any pipelines, fitted searches, and wrappers with these attributes."""
     for attribute in ("best_estimator_", *holders):
@@ -41,6 +46,9 @@ def route_weights(estimator: Any, sample_weight: Any) -> dict[str, Any]:
     """The arguments of `fit` that give the weights to the model and each step that takes them."""
     if sample_weight is None:
         return {}
+    # scikit-learn's searches pass arguments on as they are, so they want them addressed.
+    if is_search(estimator) and not getattr(estimator, "routes_weights", False):
+        return route_weights(estimator.estimator, sample_weight)
     if not isinstance(estimator, Pipeline):
         return {"sample_weight": sample_weight}
     return {

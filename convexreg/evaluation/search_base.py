@@ -38,6 +38,8 @@ def _delegated(method: str) -> Any:
 
 
 class SearchCV(MetaEstimatorMixin, BaseEstimator, ABC):
+    routes_weights = True
+
     estimator: Any
     cv: Any
     scoring: Any
