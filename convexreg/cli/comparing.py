@@ -22,7 +22,7 @@ from convexreg.evaluation.catalogue import default_names
 from convexreg.evaluation.comparison import Comparison
 from convexreg.evaluation.nested import compare
 from convexreg.tabular.fitting import check_enough_rows, splitter
-from convexreg.tabular.timeline import NaiveForecast
+from convexreg.tabular.timeline import naive_forecasts
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,7 @@ def run(
         if isinstance(candidate.estimator, ConvexRegressor):
             searches[candidate.name] = candidate.search(design, rows, seconds, effort)
     contestants = {one.name: searches.get(one.name, one.estimator) for one in candidates}
-    lags = design.schema.lags
-    contestants |= {f"naive-{lag}": NaiveForecast(k - len(lags)) for k, lag in enumerate(lags)}
+    contestants |= naive_forecasts(design.schema.lags)
     for note in design.notes + budget_notes(searches, rows):
         say(note)
 

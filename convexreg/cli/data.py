@@ -1,6 +1,5 @@
 """From a command's DATA and column options to the rows that it works on."""
 
-import codecs
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -34,16 +33,6 @@ def as_table(dataset: Dataset) -> Table:
     return Table(cells.set_axis(range(1, len(cells) + 1)))
 
 
-def dialect_of(reading: Reading) -> dict[str, Any]:
-    try:
-        codecs.lookup(reading.encoding or "utf-8")
-    except LookupError:
-        raise ValueError(
-            f"--encoding {quoted(reading.encoding)} is unknown. Try utf-8 or cp1252."
-        ) from None
-    return reading.dialect
-
-
 def load(data: str, columns: Columns, reading: Reading, reserved: Sequence[str] = ()) -> Design:
     """`reserved` columns have a role of the command's own, and are not inputs."""
     lags = _numbers("--lags", columns.lags, int, least=1)
@@ -52,7 +41,7 @@ def load(data: str, columns: Columns, reading: Reading, reserved: Sequence[str] 
     dataset, target, time = named_dataset(data), columns.target, columns.time
     features = None
     if dataset is None:
-        table = read_table(data, [name for name in (target, time) if name], **dialect_of(reading))
+        table = read_table(data, [name for name in (target, time) if name], **reading.dialect)
     else:
         table, target = as_table(dataset), target or str(dataset.y.name)
         time = time or (table.cells.columns[0] if dataset.ordered else None)

@@ -28,6 +28,7 @@ from convexreg.tabular import TableModel
 from convexreg.tabular.columns import NumberColumn
 from convexreg.tabular.design import Design
 from convexreg.tabular.fitting import check_enough_rows, fit_table
+from convexreg.tabular.timeline import naive_forecasts
 from convexreg.tabular.tuning import SampledSearch
 
 _LEVEL = 0.9
@@ -98,9 +99,9 @@ def _rehearse(search: SampledSearch, design: Design) -> None:
 def _errors(model: TableModel, design: Design) -> list[str]:
     """Over all held-out rows together, beside what needs no model."""
     held_out = design.take(model.regressor.rows_)
-    lags = design.schema.lags
+    naive = naive_forecasts(design.schema.lags)
     predictions = {"model": model.regressor.held_out_}
-    predictions |= {f"naive-{lag}": held_out.X[:, k - len(lags)] for k, lag in enumerate(lags)}
+    predictions |= {name: one.predict(held_out.X) for name, one in naive.items()}
     metrics = ["MAE", "RMSE", "SSE/SST", "r"] + ["MAPE", "RMSPE"] * bool((design.y > 0).all())
 
     def cell(metric: str, predicted: Array) -> str:

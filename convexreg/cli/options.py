@@ -1,5 +1,6 @@
 """The options that several commands share, each declared once."""
 
+import codecs
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
@@ -44,6 +45,12 @@ class Reading:
 
     @property
     def dialect(self) -> dict[str, Any]:
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"--encoding {self.encoding!r} is unknown. Try utf-8 or cp1252."
+            ) from None
         return vars(self) | {"decimal": {"point": ".", "comma": ",", None: None}[self.decimal]}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from convexreg.atomic import atomic_write
-from convexreg.cli.data import as_table, dialect_of, named_dataset
+from convexreg.cli.data import as_table, named_dataset
 from convexreg.cli.messages import for_terminal, say
 from convexreg.cli.options import Reading
 from convexreg.linalg import Array
@@ -31,7 +31,7 @@ def run(
         if dataset := named_dataset(data):
             predicted = _predicted(model, lambda: [as_table(dataset)])
         else:
-            source, dialect = stack.enter_context(opened(data)), Dialect(**dialect_of(reading))
+            source, dialect = stack.enter_context(opened(data)), Dialect(**reading.dialect)
             predicted = _predicted(model, lambda: read_chunks(source, model.schema.names, dialect))
         sink = stack.enter_context(atomic_write(output)) if output else sys.stdout.buffer
         empty, cause = 0, ""

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.metrics import mean_absolute_error, mean_squared_error, root_mean_squared_error
 from sklearn.utils import assert_all_finite, check_consistent_length, column_or_1d
 
-Vector = NDArray[np.float64]
+from convexreg.linalg import Array
 
 # A few hundred units in the last place, which a long sum of kernel terms can lose.
 _RELATIVE_ROUNDING = 1e-13
@@ -100,7 +100,7 @@ METRICS: dict[str, Metric] = {
 
 def _counted_rows(
     y_true: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Vector, Vector, Vector]:
+) -> tuple[Array, Array, Array]:
     """Return the targets, predictions and weights of the rows whose weight is positive."""
     y, predicted = _vector(y_true, "y_true"), _vector(y_pred, "y_pred")
     weight = np.ones_like(y) if sample_weight is None else _vector(sample_weight, "sample_weight")
@@ -113,24 +113,24 @@ def _counted_rows(
     return y[counted], predicted[counted], weight[counted]
 
 
-def _vector(values: ArrayLike, name: str) -> Vector:
+def _vector(values: ArrayLike, name: str) -> Array:
     vector = column_or_1d(values, dtype=np.float64)
     assert_all_finite(vector, input_name=name)
     return vector
 
 
-def _is_constant(values: Vector, scale: float = 0.0) -> bool:
+def _is_constant(values: Array, scale: float = 0.0) -> bool:
     return bool(np.ptp(values) <= _RELATIVE_ROUNDING * max(np.abs(values).max(), scale))
 
 
-def _squares_over_sst(differences: Vector, y: Vector, weight: Vector) -> float:
+def _squares_over_sst(differences: Array, y: Array, weight: Array) -> float:
     if _is_constant(y):
         return math.nan
     centred = y - np.average(y, weights=weight)
     return float((weight @ differences**2) / (weight @ centred**2))
 
 
-def _in_percent(error: Callable[..., float], y: Vector, predicted: Vector, weight: Vector) -> float:
+def _in_percent(error: Callable[..., float], y: Array, predicted: Array, weight: Array) -> float:
     if (y == 0).any():
         return math.nan
     return 100 * float(error(np.zeros_like(y), (predicted - y) / y, sample_weight=weight))

@@ -102,3 +102,8 @@ class NaiveForecast(RegressorMixin, BaseEstimator):
 
     def predict(self, X: Array) -> Array:
         return X[:, self.column]
+
+
+def naive_forecasts(lags: tuple[int, ...]) -> dict[str, NaiveForecast]:
+    """One for each lag, by name. The past targets are the last columns of X."""
+    return {f"naive-{lag}": NaiveForecast(k - len(lags)) for k, lag in enumerate(lags)}
