@@ -143,6 +143,12 @@ def test_weights_and_error_columns_reach_the_fit(run):
     assert model.certificate_.primal == pytest.approx(direct.certificate_.primal, rel=1e-5)
 
 
+def test_settings_are_printed_as_set_takes_them(run):
+    settings = "--set C=1,2.5 --set gamma=0.1 --set ridge=1"
+    output, _ = run(f"fit sales.csv --target revenue --model twin --folds 2 {settings}")
+    assert "C=1,2.5  gamma=0.1  ridge=1\n" in output
+
+
 def test_a_named_solver_answers(run):
     assert (
         "clarabel solver"

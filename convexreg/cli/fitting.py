@@ -124,10 +124,13 @@ def _number(value: Any) -> str:
 
 def _assignments(parameters: dict[str, Any]) -> str:
     """In the form that `--set` takes."""
-    return "  ".join(
-        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in parameters.items()
-    )
+
+    def typed(value: Any) -> str:
+        if isinstance(value, tuple):
+            return ",".join(map(typed, value))
+        return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    return "  ".join(f"{name}={typed(value)}" for name, value in parameters.items())
 
 
 def _error_bars(choice: Choice) -> dict[str, str]:
