@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from convexreg import SVR, PathSearchCV, TwinSVR, compare, load, save, solve
-from convexreg.losses import Absolute, Expectile, Huber, Loss, Pinball
+from convexreg.losses import Absolute, Expectile, Huber, Loss, Pinball, Squared
 from tests.common import make_data, make_weights, optimal_value
 
 r, t, q = sp.Symbol("r", real=True), sp.Symbol("t", positive=True), sp.Symbol("q")
@@ -27,6 +27,17 @@ GRID = np.linspace(-4, 4, 81)
         ),
         (sp.Max(q * r, (q - 1) * r), {"q": 0.9}, Pinball(0.9)),
         (sp.Max(r, 0) ** 2 / 5 + sp.Min(r, 0) ** 2 * 0.8, {}, Expectile(0.2)),
+        # Rounding leaves these a little off zero, in value and in slope, where they set out.
+        (
+            sp.Piecewise((0, abs(r) <= 0.1), (3 * (abs(r) - 0.1), True)) / 3,
+            {},
+            Absolute(dead_zone=0.1),
+        ),
+        (
+            sp.Piecewise((0, abs(r) <= 0.7), (sp.expand(3 * (abs(r) - 0.7) ** 2), True)) / 6,
+            {},
+            Squared(dead_zone=0.7),
+        ),
     ],
 )
 def test_built_in_losses_are_recognised_ramp_for_ramp(expression, values, built_in):
@@ -77,6 +88,13 @@ def test_irrational_knots_and_a_one_sided_loss(expression, family, solver):
     assert family(loss, solver=solver).fit(X, Y).certificate_.optimal
 
 
+def test_a_tie_at_an_irrational_knot_is_decided():
+    line = 3 * abs(r) - sp.sqrt(2)
+    for expression in sp.Max(r**2, line), sp.Piecewise((line, r**2 < line), (r**2, True)):
+        expected = np.maximum(GRID**2, 3 * np.abs(GRID) - 2**0.5)
+        np.testing.assert_allclose(Loss.from_expression(expression)(GRID), expected, atol=1e-12)
+
+
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
@@ -85,6 +103,8 @@ def test_irrational_knots_and_a_one_sided_loss(expression, family, solver):
         (sp.Min(abs(r), 2), "at -2 its slope falls from 0 to -1"),
         (sp.Piecewise((-r, r < 0), (2 * r - r**2, r < 1), (1, True)), "from 0 to 1 is concave"),
         (abs(r) ** 3, "linear or quadratic"),
+        (sp.Max(3 * abs(r), abs(r) ** 3 - 1), "linear or quadratic"),
+        (sp.Max(abs(r), r**6 - 70), "linear or quadratic"),
         (sp.log(sp.cosh(r)), "linear or quadratic"),
         (r**2 + 1, "must be 0 at 0"),
         (r**2 - r, "minimum at 0"),

@@ -16,7 +16,7 @@ from convexreg.derivations.losses import beta
 from convexreg.derivations.piecewise import Piece, conjugate, pieces_of
 from convexreg.derivations.proof import Derivation, Step, require
 from convexreg.derivations.ramp import SymbolicRamp, r
-from convexreg.loss_expression import switching_points
+from convexreg.loss_expression import switching_points, with_exact_numbers
 from convexreg.losses import ExpressionLoss, Loss
 
 # The ramps are floating-point numbers, so they can match an expression only this closely.
@@ -58,10 +58,7 @@ def by_cases(pieces: Sequence[Piece], x: sp.Symbol) -> sp.Expr:
 
 def _require_same_values(loss: ExpressionLoss, total: sp.Expr, knots: list[sp.Expr]) -> None:
     """Between their knots both are quadratics, which three points determine."""
-    values, x = dict(loss.values), loss.residual
-    given = {symbol: values[symbol.name] for symbol in loss.formula.free_symbols - {x}}
-    given |= {number: number for number in loss.formula.atoms(sp.Float)}
-    stated = loss.formula.xreplace({key: _rational(value) for key, value in given.items()})
+    stated, x = with_exact_numbers(loss.formula, loss.values), loss.residual
     # Comparing irrational numbers is slow, and these points need not be exact.
     cuts = sorted({*knots, *map(_rational, map(float, switching_points(stated, x)))})
     reach = 2 * max(map(abs, cuts)) or sp.S.One
