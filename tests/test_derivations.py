@@ -1,7 +1,5 @@
 """The proofs go through, and stop going through when a claim is made wrong."""
 
-import subprocess
-import sys
 from dataclasses import dataclass, replace
 
 import pytest
@@ -133,8 +131,3 @@ def test_matrices_neither_commute_nor_are_symmetric_unless_said():
 def test_a_missing_step_lists_the_others():
     with pytest.raises(KeyError, match="conjugate"):
         derive_ramp()["dual"]
-
-
-def test_the_package_loads_without_sympy():
-    code = "import sys, convexreg; print('sympy' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

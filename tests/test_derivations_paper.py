@@ -10,6 +10,7 @@ from convexreg import TwinSVR
 from convexreg.derivations import ProofError
 from convexreg.derivations import twin_paper as paper
 from convexreg.losses import Huber, Squared
+from tests.formulas import evaluate
 
 X = np.linspace(-3, 3, 15)[:, None]
 y = np.sinc(X[:, 0]) + np.random.default_rng(0).normal(0, 2, len(X))
@@ -18,7 +19,10 @@ EXACT = {"gamma": 1.0, "tol": 1e-10}
 
 
 def test_without_a_ridge_the_model_interpolates():
-    assert paper.prove_interpolation()["hat"].formula.rhs.is_Identity
+    hat = paper.prove_interpolation()["hat"].formula.lhs
+    assert_allclose(
+        evaluate(hat, {"H": np.column_stack([K[:5, :5], np.ones(5)])}), np.eye(5), atol=1e-6
+    )
     for C in (0.1, 10):
         fit = TwinSVR(C=C, ridge=1e-6, gamma=8.0).fit(X, y)
         assert_allclose(fit.predict(X), y, atol=1e-4)

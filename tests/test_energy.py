@@ -1,11 +1,10 @@
-import os
-
 import numpy as np
 import pytest
 
 from convexreg import EnergyGrowthRegressor, RobustQuadraticRegressor, peak_interval
 from convexreg.datasets import load_dataset
 from tests.common import assert_close
+from tests.test_datasets import needs_files
 
 YEARS = np.arange(1960, 2010)
 GDP = np.linspace(8000, 30_000, 50)[:, None]
@@ -97,7 +96,7 @@ def test_a_line_has_no_upper_limit_for_its_peak():
     assert interval.without_peak > 0.05
 
 
-@pytest.mark.skipif("CONVEXREG_DATA" not in os.environ, reason="needs the data files")
+@needs_files
 @pytest.mark.parametrize(
     ("country", "place", "outside"),
     [

@@ -92,6 +92,15 @@ def test_cvxpy_solvers_are_certified_on_both_forms(norm, name, solver):
             assert_close(solution.predict(X) - Y, native.predict(X) - Y, 3e-3)
 
 
+def moment_matrices(measure):
+    """Each row's Z = mass·E[(1, z)(1, z)ᵀ]."""
+    mass, mean, variances, axes = measure
+    lifted = np.column_stack([np.ones(len(mass)), (axes @ mean[:, :, None])[:, :, 0]])
+    Z = lifted[:, :, None] * lifted[:, None]
+    Z[:, 1:, 1:] += (axes * variances[:, None]) @ axes.swapaxes(1, 2)
+    return mass[:, None, None] * Z
+
+
 @pytest.mark.filterwarnings("ignore:The problem has an expression")
 @every_norm
 @pytest.mark.parametrize("name", ["ball", "thin, by row"])
@@ -106,7 +115,7 @@ def test_bounds_equal_the_declared_objectives(norm, name):
             optimal_value(model.primal(), theta=point.theta), rel=1e-6
         )
         for variable, measure in zip(("Z", "W"), point.measures, strict=True):
-            Z = measure.matrices()
+            Z = moment_matrices(measure)
             dual.var_dict[variable].value = Packing(Z.shape[1]).pack(Z)
         assert max(np.max(constraint.violation()) for constraint in dual.constraints) < 1e-7
         assert bounds.dual == pytest.approx(dual.objective.value, rel=1e-6)

@@ -30,15 +30,6 @@ class Measure(NamedTuple):
         variances, axes = np.linalg.eigh(moments[:, 1:, 1:] - mean[:, :, None] * mean[:, None])
         return cls(mass, times_each(mean, axes), variances, axes)
 
-    def matrices(self) -> Array:
-        """Z for each row."""
-        lifted = np.column_stack(
-            [np.ones(len(self.mass)), times_each(self.mean, self.axes.swapaxes(1, 2))]
-        )
-        Z = lifted[:, :, None] * lifted[:, None]
-        Z[:, 1:, 1:] += (self.axes * self.variances[:, None]) @ self.axes.swapaxes(1, 2)
-        return self.mass[:, None, None] * Z
-
     def among(self, rows: Indices, count: int) -> Measure:
         """The same measure on `count` rows: these are its own, and the rest have no mass."""
 

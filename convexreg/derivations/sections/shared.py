@@ -73,9 +73,9 @@ def symmetric_kernel(symmetry: str | None) -> list[Block]:
     ]
 
 
-def problem(goal: str, step: Step, *more: sp.Basic, first: int | None = None) -> Block:
+def problem(goal: str, step: Step, first: int | None = None) -> Block:
     """An objective and its constraints, the `first` few of which share a line."""
-    conditions = (*step.conditions, *more)
+    conditions = step.conditions
     groups = [conditions[:first], conditions[first:]] if first else [(c,) for c in conditions]
     lines = (
         listed(*group, label="subject to" * (k == 0)) for k, group in enumerate(groups) if group

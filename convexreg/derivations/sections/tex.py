@@ -28,8 +28,6 @@ _COMMANDS = {letter: name for name, letter in GREEK.items()} | {
     "∑": "sum",
     "∇": "nabla",
     "·": "cdot",
-    "×": "times",
-    "±": "pm",
     "…": "dots",
     "√": "surd",
     GAP: "quad",
