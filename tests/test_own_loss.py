@@ -89,9 +89,9 @@ def test_irrational_knots_and_a_one_sided_loss(expression, family, solver):
 
 
 def test_a_tie_at_an_irrational_knot_is_decided():
-    line = 3 * abs(r) - sp.sqrt(2)
+    line = 3 * abs(r) - sp.pi / 2
     for expression in sp.Max(r**2, line), sp.Piecewise((line, r**2 < line), (r**2, True)):
-        expected = np.maximum(GRID**2, 3 * np.abs(GRID) - 2**0.5)
+        expected = np.maximum(GRID**2, 3 * np.abs(GRID) - np.pi / 2)
         np.testing.assert_allclose(Loss.from_expression(expression)(GRID), expected, atol=1e-12)
 
 
