@@ -65,7 +65,7 @@ def test_a_search_sends_one_task_for_each_fold_and_kernel(client):
     assert sum(int(key.partition("_calls")[0].rpartition("_")[2]) for key in batches) == 2 * 3
 
 
-def test_compare_and_intervals(client, tmp_path):
+def test_compare_and_intervals(client):
     serial, remote, workers = on_both(
         client, lambda: compare(["twin", "mape"], X, Y, cv=2, inner_cv=2)
     )
