@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from convexreg.evaluation.study import compare_many as compare_many
     from convexreg.evaluation.swarm_search import SwarmSearchCV as SwarmSearchCV
     from convexreg.memory import TooLargeError as TooLargeError
+    from convexreg.models.kernel_matrix import quad_form as quad_form
     from convexreg.solvers import Certificate as Certificate
     from convexreg.solvers import CertificationError as CertificationError
     from convexreg.solvers import solve as solve
@@ -48,6 +49,7 @@ _HOMES = {
     "SVR": "estimators.svr",
     "DeclaredRegressor": "estimators.declared",
     "check_duality": "estimators.declared",
+    "quad_form": "models.kernel_matrix",
     "Ladder": "estimators.ladder",
     "MAPESVR": "estimators.percentage",
     "RMSPESVR": "estimators.percentage",

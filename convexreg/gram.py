@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # A kernel computed in single precision is off by about this share of its largest entry.
 SINGLE_ROUNDING = 2e-7
+# In a cvxpy solver, an entry of a factor costs as much as this many of a dense matrix.
+USES_OF_FACTOR = 10
 # From this many columns of X on, fetching a kernel value is faster than computing it again.
 _WIDE = 16
 # SMO takes all the rows of a stored matrix in each step, which pays only up to here.
@@ -55,6 +57,11 @@ class Gram(ABC):
     def is_narrow(self) -> bool:
         """Whether there is a factor with far fewer columns than rows. None is multiplied out."""
         return False
+
+    @property
+    def size(self) -> int:
+        """Roughly the coefficients that it puts in cvxpy problems."""
+        return len(self) ** 2
 
     @property
     def lines(self) -> Array:
@@ -132,6 +139,10 @@ class FactoredGram(Gram):
     @property
     def is_narrow(self) -> bool:
         return 2 * self.factor.shape[1] < len(self)
+
+    @property
+    def size(self) -> int:
+        return USES_OF_FACTOR * self.factor.size
 
     @property
     def lines(self) -> Array:

@@ -86,6 +86,12 @@ def _for_fortran(matrix: Array) -> tuple[Array, bool]:
     return (matrix, False) if matrix.flags.f_contiguous else (matrix.T, True)
 
 
+def subtract_from_rows(matrix: Array, line: Array) -> None:
+    """matrix −= line, several times as fast as NumPy."""
+    assert matrix.flags.c_contiguous and matrix.dtype == np.float64  # or BLAS would work on a copy
+    blas.dger(-1.0, line, np.ones(len(matrix)), a=matrix.T, overwrite_a=True)
+
+
 def add_to_diagonal(matrix: Array, values: Array | float) -> None:
     np.einsum("ii->i", matrix)[:] += values
 
@@ -107,10 +113,10 @@ def cholesky_solve(factor: Array, right: Array) -> Array:
     )
 
 
-def invert_definite(matrix: Array) -> Array:
-    """Overwrite a positive definite matrix, given by its lower triangle, with its whole inverse."""
-    inverse, _ = lapack.dpotri(cholesky(matrix).T, overwrite_c=True)
-    return mirror_lower(inverse.T)
+def cholesky_inverse(factor: Array) -> Array:
+    """Overwrite a Cholesky factor with the whole inverse of its matrix, in its precision."""
+    potri = lapack.spotri if factor.dtype == np.float32 else lapack.dpotri
+    return mirror_lower(potri(factor.T, overwrite_c=True)[0].T)
 
 
 _BLOCK = 128

@@ -69,12 +69,15 @@ def affordable_rows(rank: int, room: float) -> float:
     return max((room - 100 * rank**2) / (rank + _ROW_OVERHEAD), room / (7 * rank + _ROW_OVERHEAD))
 
 
-def require(entries: float, rows: int, task: str = "An exact fit") -> None:
-    """Raise `TooLargeError`, with a rank that would do, unless that many float64 numbers fit."""
+def require(entries: float, rows: int, task: str = "An exact fit", factors: int = 1) -> None:
+    """Raise `TooLargeError`, with a rank that would do, unless that many float64 numbers fit.
+
+    `factors` is how many copies of its factor a fit with a rank would hold.
+    """
     if has_room(entries):
         return
-    rank = affordable_rank(rows, min(_USUAL_RANK, rows // 4), spare_entries())
-    advice = f"Set rank={rank}, which needs about {_size(factor_entries(rows, rank))}."
+    rank = affordable_rank(rows, min(_USUAL_RANK, rows // 4), spare_entries() / factors)
+    advice = f"Set rank={rank}, which needs about {_size(factors * factor_entries(rows, rank))}."
     hopeless = "Even a low rank would not fit; use fewer rows."
     raise too_large(entries, f"{task} of {rows:,} rows", advice if rank else hopeless)
 

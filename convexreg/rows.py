@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_X_y
 
-from convexreg.linalg import Array, Indices, inner, product
+from convexreg.linalg import Array, Indices, inner, product, subtract_from_rows
 
 T = TypeVar("T")
 
@@ -107,7 +107,7 @@ class Rows:
         Features far from zero need it twice, or they keep a mean of the size of their rounding.
         """
         means = product(features.T, self.shares)
-        features -= means
+        subtract_from_rows(features, means)
         return means + self.centre_in_place(features, twice=False) if twice else means
 
     def per_caller_row(self, values: Array) -> Array:

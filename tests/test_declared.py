@@ -56,8 +56,8 @@ def test_check_duality_passes_a_right_dual_and_fails_a_wrong_one():
 def test_an_infeasible_point_is_not_certified():
     model = LadWithDual().model(X, Y)
     point = solve(model).point
-    w, u, b = point.primal
-    assert certify(model, point._replace(primal=[w, u, b + 0.01])).violation > 1e-3
+    w, b, u = point.primal
+    assert certify(model, point._replace(primal=[w, b + 0.01, u])).violation > 1e-3
 
 
 def test_searches_and_compare_take_it():

@@ -12,8 +12,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from convexreg import PDISVR, RMSPESVR, SVR, PathSearchCV, TooLargeError, TwinSVR, memory
 from convexreg.solvers import svr
-from convexreg.variants import NuTSVR
+from convexreg.variants import EpsilonTSVR, NuTSVR
 from tests.common import label, make_data
+from tests.test_declared import Lad
 
 
 def traced(call):
@@ -49,7 +50,7 @@ def test_an_exact_fit(model):
     assert traced(lambda: model.predict(many))[1] < 0.5 * gram_bytes
 
 
-@pytest.mark.parametrize("model", [SVR(), RMSPESVR(), TwinSVR()], ids=label)
+@pytest.mark.parametrize("model", [SVR(), RMSPESVR(), TwinSVR(), EpsilonTSVR()], ids=label)
 def test_a_fit_of_low_rank(model):
     X, y = make_data(rows=50_000, columns=8)
     model.set_params(rank=10).fit(X[:3000], y[:3000])
@@ -84,6 +85,7 @@ def small_machine(monkeypatch):
         SVR(kernel=rbf_kernel),
         SVR(constraints=lambda f: [f([[0, 0, 0]]) >= 0]),
         SVR(rank=2000),
+        NuTSVR(),
     ],
     ids=label,
 )
@@ -105,10 +107,10 @@ def test_other_refusals(small_machine):
     X, y = make_data(rows=4000)
     with pytest.raises(ValueError, match="Set rank="):
         PathSearchCV(TwinSVR(), {"C": [1, 2]}, cv=2).fit(X, y)
-    with pytest.raises(MemoryError, match="Use the native solver"):
+    with pytest.raises(MemoryError, match="Use a native solver"):
         SVR(solver="scs").fit(X, y)
-    with pytest.raises(MemoryError, match="at any rank"):
-        NuTSVR(rank=5).fit(X, y)
+    with pytest.raises(MemoryError, match=r"exact fit of 4,000 rows needs about 2\.6 GB"):
+        Lad().fit(X, y)
     with pytest.raises(MemoryError, match="Even a low rank"):
         TwinSVR().fit(*make_data(rows=40_000))
 

@@ -134,7 +134,7 @@ def count_calls(monkeypatch, owner, name):
 def test_work_is_shared_and_epsilon_skipped(monkeypatch):
     scalings = count_calls(monkeypatch, StandardScaler, "fit")
     kernels = count_calls(monkeypatch, twin.TwinBasis, "build")
-    inversions = count_calls(monkeypatch, smoother, "invert_definite")
+    inversions = count_calls(monkeypatch, smoother, "cholesky")
     models = count_calls(monkeypatch, TwinSVR, "declare")
     grid = {f"model__{name}": values for name, values in (GRID | {"ridge": [0.1, 1]}).items()}
     PathSearchCV(with_scaling(TwinSVR()), grid, cv=3, refit=False).fit(X, Y)

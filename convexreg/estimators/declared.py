@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any, dataclass_transform
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from convexreg import memory
 from convexreg.estimators.kernel_base import KernelParameter, KernelRegressor
 from convexreg.estimators.ladder import Ladder
-from convexreg.gram import FactoredGram
+from convexreg.gram import USES_OF_FACTOR, DenseGram, FactoredGram, Gram
 from convexreg.kernels import Kernel
 from convexreg.linalg import Array
-from convexreg.models.declared import DeclaredModel
-from convexreg.nystrom import Landmarks, nystrom
+from convexreg.models.declared import DeclaredModel, ProposedModel
+from convexreg.nystrom import Landmarks, explicit_features
 from convexreg.parameters import is_number
 from convexreg.rows import Rows
 from convexreg.solvers import CertificationError, solve
-from convexreg.solvers.cvxpy_adapter import check_room
+from convexreg.solvers.cvxpy_adapter import ENTRIES_PER_COEFFICIENT
 
 if TYPE_CHECKING:
     import cvxpy as cp
+
+# K, and what a solver such as the twin variants' builds from it.
+_PROPOSAL_GRAMS = 4
 
 
 @dataclass_transform(eq_default=False)
@@ -50,28 +54,36 @@ class DeclaredRegressor(KernelRegressor):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         dataclass(eq=False, repr=False)(cls)
+        if "propose" not in vars(cls) and {"declare_primal", "declare_dual"} & vars(cls).keys():
+            cls.propose = DeclaredRegressor.propose  # type: ignore[method-assign]
 
     @abstractmethod
     def declare_primal(self, K: Array, y: Array, s: Array) -> tuple[cp.Problem, cp.Expression, Any]:
         """(problem, coefficients, intercept): a minimisation, and f = K·coefficients + intercept.
 
         s holds the sample weights. Identical rows arrive merged, so weight every row's terms by it.
+        With a rank or the linear kernel, `K @ x` and `convexreg.quad_form` form no n×n matrix.
         """
 
     def declare_dual(self, K: Array, y: Array, s: Array) -> cp.Problem | None:
         """A maximisation with the same optimal value. Without one, the bound is the solver's."""
         return None
 
+    def propose(self, K: Array, y: Array, s: Array, tol: float) -> Mapping[str, Any]:
+        """Optional: your own solver's values for the variables of both problems, by name.
+
+        A subclass that declares another problem does not inherit it.
+        """
+        raise NotImplementedError
+
     def declare(self, rows: Rows) -> DeclaredModel:
         kernel, rank, frozen = self._kernel(rows), self._rank(), clone(self)
-        K, approximation = rows.shared(
-            "matrix", (kernel, rank), lambda rows: _matrix(rows, kernel, rank)
+        proposes = type(self).propose is not DeclaredRegressor.propose
+        matrix = rows.shared(
+            "matrix", (kernel, rank), lambda rows: _matrix(rows, kernel, rank, proposes)
         )
-        data = [values.view() for values in (K, rows.y, rows.weights)]
-        for values in data:  # they are shared by both problems, and by a search's candidates
-            values.flags.writeable = False
-        builders = partial(frozen.declare_primal, *data), partial(frozen.declare_dual, *data)
-        return DeclaredModel(rows, kernel, *builders, approximation)
+        parts = rows, kernel, *matrix, frozen.declare_primal, frozen.declare_dual
+        return ProposedModel(*parts, frozen.propose) if proposes else DeclaredModel(*parts)
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         C = getattr(self, "C", None)
@@ -81,13 +93,16 @@ class DeclaredRegressor(KernelRegressor):
 
 
 def _matrix(
-    rows: Rows, kernel: Kernel, rank: int | None
-) -> tuple[Array, tuple[Array, Landmarks] | None]:
-    check_room(len(rows.y) ** 2, "A declared model gets an n×n matrix at any rank; use fewer rows.")
-    if rank is None:
-        return kernel(rows.X, rows.points), None
-    approximation = nystrom(rows, kernel, rank)
-    return FactoredGram(approximation[0]).dense, approximation
+    rows: Rows, kernel: Kernel, rank: int | None, proposes: bool
+) -> tuple[Gram, Landmarks | None]:
+    if explicit := explicit_features(rows, kernel, rank):
+        return FactoredGram(explicit[0]), explicit[1]
+    count, copies = len(rows.y), ENTRIES_PER_COEFFICIENT
+    if proposes:
+        memory.require(_PROPOSAL_GRAMS * count**2, count)
+    else:
+        memory.require(copies * count**2, count, factors=copies * USES_OF_FACTOR)
+    return DenseGram(kernel(rows.X, rows.points)), None
 
 
 def check_duality(estimator: Any, *, trials: int = 5, random_state: int | None = 0) -> float:

@@ -7,7 +7,7 @@ its violation is the worst of both problems' constraints.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,9 +15,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from convexreg.expansion import Expansion
+from convexreg.gram import FactoredGram, Gram
 from convexreg.kernels import Kernel
-from convexreg.linalg import Array
+from convexreg.linalg import Array, product
 from convexreg.models.base import Bounds, Model
+from convexreg.models.kernel_matrix import HALF, KernelMatrix, read_only
 from convexreg.nystrom import Landmarks
 from convexreg.rows import Rows
 
@@ -44,19 +46,25 @@ class DeclaredPoint(NamedTuple):
 class DeclaredModel(Model[DeclaredPoint]):
     rows: Rows
     kernel: Kernel
-    build_primal: Callable[[], Any]
-    build_dual: Callable[[], cp.Problem | None]
-    approximation: tuple[Array, Landmarks] | None = None
-    """The factor and the landmarks of K, if that stands in for the kernel matrix."""
+    gram: Gram
+    approximation: Landmarks | None
+    build_primal: Callable[..., Any]
+    build_dual: Callable[..., cp.Problem | None]
+    """Both take K, y and s."""
 
     @property
     def landmarks(self) -> Landmarks | None:
-        return self.approximation[1] if self.approximation else None
+        return self.approximation
 
-    def _declared(self) -> Primal:
+    def data(self, for_solver: bool = False) -> tuple[Any, Array, Array]:
+        wrapped = isinstance(self.gram, FactoredGram) or isinstance(self, ProposedModel)
+        K = KernelMatrix(self.gram, for_solver) if wrapped else read_only(self.gram.dense)
+        return K, read_only(self.rows.y), read_only(self.rows.weights)
+
+    def _declared(self, *data: Any) -> Primal:
         import cvxpy as cp
 
-        declared = self.build_primal()
+        declared = self.build_primal(*data)
         if not isinstance(declared, tuple) or not _is_convex(declared[0], cp.Minimize):
             raise ValueError(
                 "declare_primal must return (problem, coefficients, intercept), where the "
@@ -69,10 +77,10 @@ class DeclaredModel(Model[DeclaredPoint]):
             )
         return primal
 
-    def _declared_dual(self) -> cp.Problem | None:
+    def _declared_dual(self, *data: Any) -> cp.Problem | None:
         import cvxpy as cp
 
-        dual = self.build_dual()
+        dual = self.build_dual(*data)
         if dual is not None and not _is_convex(dual, cp.Maximize):
             raise ValueError(
                 "declare_dual must return a cvxpy maximisation that follows the DCP rules."
@@ -82,19 +90,22 @@ class DeclaredModel(Model[DeclaredPoint]):
     @cached_property
     def _judges(self) -> tuple[Primal, cp.Problem | None]:
         """Copies that no solver sees, for evaluating points."""
-        return self._declared(), self._declared_dual()
+        data = self.data()
+        return self._declared(*data), self._declared_dual(*data)
 
     @property
     def bound(self) -> str:
         return "solver" if self._judges[1] is None else "recomputed"
 
     def primal(self) -> cp.Problem:
-        return self._declared().problem
+        data = self.data(for_solver=True)
+        return _completed(self._declared(*data).problem, data[0])
 
     def dual(self) -> cp.Problem:
-        if (dual := self._declared_dual()) is None:
+        data = self.data(for_solver=True)
+        if (dual := self._declared_dual(*data)) is None:
             raise ValueError("This model declares no dual.")
-        return dual
+        return _completed(dual, data[0])
 
     def problems(self, form: str) -> list[cp.Problem]:
         """Both, since neither's variables can be worked out from the other's."""
@@ -105,7 +116,7 @@ class DeclaredModel(Model[DeclaredPoint]):
         )
 
     def read(self, solved: cp.Problem, *dual: cp.Problem) -> DeclaredPoint:
-        primal, *others = ([v.value for v in problem.variables()] for problem in (solved, *dual))
+        primal, *others = ([v.value for v in _variables(problem)] for problem in (solved, *dual))
         claimed = solved.solution.opt_val if solved.status == "optimal" else -math.inf
         return DeclaredPoint(primal, others[0] if others else [], claimed)
 
@@ -119,13 +130,15 @@ class DeclaredModel(Model[DeclaredPoint]):
 
     def predictor(self, point: DeclaredPoint) -> Expansion:
         problem, coefficients, intercept = self._judges[0]
-        _evaluate(problem, point.primal)
+        _assign(problem, point.primal)
         b = np.array(getattr(intercept, "value", intercept), dtype=float).reshape(1)
-        w = np.array([coefficients.value])
-        if self.approximation:
-            factor, landmarks = self.approximation
-            return landmarks.expansion(self.kernel, w @ factor, b, self.rows.columns)
-        return Expansion(self.kernel, self.rows.points, w, b, self.rows.columns)
+        w, columns = np.array([coefficients.value]), self.rows.columns
+        if not isinstance(self.gram, FactoredGram):
+            return Expansion(self.kernel, self.rows.points, w, b, columns)
+        weights = product(w, self.gram.factor)
+        if self.landmarks:
+            return self.landmarks.expansion(self.kernel, weights, b, columns)
+        return Expansion(self.kernel, weights, np.ones((1, 1)), b, columns)
 
     def constant_objective(self) -> float:
         """Unknown. This errs on the small side, whatever the objective's units."""
@@ -133,17 +146,49 @@ class DeclaredModel(Model[DeclaredPoint]):
 
     @property
     def size(self) -> int:
-        return len(self.rows.y) ** 2
+        return self.gram.size
+
+
+@dataclass(frozen=True, eq=False)
+class ProposedModel(DeclaredModel):
+    """A declared model that brings a solver of its own."""
+
+    propose: Callable[..., Mapping[str, Any]]
+
+    def proposed_points(self, tol: float, start: Any) -> Iterator[tuple[DeclaredPoint, int]]:
+        (problem, *_), dual = self._judges
+        if dual is None:
+            raise ValueError("propose needs declare_dual, or nothing could certify its answer.")
+        values = self.propose(*self.data(), tol)
+        both = [[variable.name() for variable in _variables(p)] for p in (problem, dual)]
+        if missing := [name for names in both for name in names if name not in values]:
+            raise ValueError(f"propose must give every variable by name, and lacks {missing}.")
+        primal, multipliers = ([values[name] for name in names] for names in both)
+        yield DeclaredPoint(primal, multipliers, -math.inf), 1
+
+
+def _completed(problem: cp.Problem, K: Any) -> cp.Problem:
+    return K.completed(problem) if isinstance(K, KernelMatrix) else problem
+
+
+def _variables(problem: cp.Problem) -> list[cp.Variable]:
+    """The declaration's own, in the order in which it made them."""
+    own = (variable for variable in problem.variables() if not variable.name().startswith(HALF))
+    return sorted(own, key=lambda variable: variable.id)
 
 
 def _is_convex(problem: Any, sense: type) -> bool:
     return isinstance(getattr(problem, "objective", None), sense) and problem.is_dcp()
 
 
+def _assign(problem: cp.Problem, values: list[Array]) -> None:
+    for variable, value in zip(_variables(problem), values, strict=True):
+        variable.project_and_assign(value)
+
+
 def _evaluate(problem: cp.Problem, values: list[Array]) -> tuple[float, float]:
     """The objective, and the largest violation relative to the size of the terms."""
-    for variable, value in zip(problem.variables(), values, strict=True):
-        variable.project_and_assign(value)
+    _assign(problem, values)
     # A bound of zero has no size of its own, so the variables lend theirs.
     violations = [
         np.max(c.violation())

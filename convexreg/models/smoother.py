@@ -22,9 +22,11 @@ from convexreg.gram import DenseGram, FactoredGram, Gram
 from convexreg.linalg import (
     Array,
     add_to_diagonal,
+    cholesky,
+    cholesky_inverse,
+    cholesky_solve,
     compact_svd,
     inner,
-    invert_definite,
     outer_square,
     product,
 )
@@ -33,6 +35,7 @@ from convexreg.linalg import (
 # up to the second one step of refinement repairs it, and beyond that an SVD is needed.
 _ACCURATE_CONDITION = 1e7
 _REPAIRABLE_CONDITION = 1e11
+_FEWEST_ROUGH_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +90,11 @@ class Smoother(ABC):
     def gram(self) -> Gram:
         """G."""
 
+    @property
+    def rough(self) -> Gram | None:
+        """G to about five digits, if that is to be had sooner."""
+        return None
+
     @abstractmethod
     def respond(self, loads: Array) -> tuple[Array, Array]:
         """For a load q that sums to zero, or a stack of them: w, and the unmet load q − S·Φw."""
@@ -104,17 +112,42 @@ class CholeskySmoother(Smoother):
     """G = 11ᵀ/Σs + S⁻¹ − (SΦΦᵀS/ridge + S)⁻¹, from one Cholesky factorisation."""
 
     @cached_property
-    def gram(self) -> DenseGram:
+    def _factor(self) -> Array:
+        """Of SΦΦᵀS + ridge·S. It lasts until G takes its place."""
         weights = self.design.weights
         matrix = outer_square(self.design.features)
         if (weights != 1).any():
             matrix *= weights
             matrix *= weights[:, None]
         add_to_diagonal(matrix, self.ridge * weights)
-        matrix = invert_definite(matrix)
+        return cholesky(matrix)
+
+    @cached_property
+    def gram(self) -> DenseGram:
+        factor = self._factor
+        vars(self).pop("_factor")
+        vars(self).pop("_single", None)
+        return self._assembled(factor)
+
+    @property
+    def rough(self) -> Gram | None:
+        worthwhile = len(self.design.weights) >= _FEWEST_ROUGH_ROWS and "gram" not in vars(self)
+        return self._single if worthwhile else None
+
+    @cached_property
+    def _single(self) -> DenseGram | None:
+        # Single precision has little range, and G is of the size of 1/s.
+        if not 1e-6 < self.design.weights.min() <= self.design.weights.max() < 1e6:
+            return None
+        return (
+            self._assembled(self._factor.astype(np.float32)) if 1e-12 < self.ridge < 1e12 else None
+        )
+
+    def _assembled(self, factor: Array) -> DenseGram:
+        matrix = cholesky_inverse(factor)
         matrix *= -self.ridge
         matrix += 1 / self.design.total_weight
-        add_to_diagonal(matrix, 1 / weights)
+        add_to_diagonal(matrix, 1 / self.design.weights)
         return DenseGram(matrix)
 
     def respond(self, loads: Array) -> tuple[Array, Array]:
@@ -128,6 +161,8 @@ class CholeskySmoother(Smoother):
         return coefficients, unmet
 
     def _unmet(self, loads: Array) -> Array:
+        if loads.ndim == 1 and "gram" not in vars(self):
+            return self.ridge * self.design.weights * cholesky_solve(self._factor, loads)
         return loads - self.design.weights * product(loads, self.gram.matrix)
 
 

@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from convexreg.expansion import Expansion
-from convexreg.gram import FactoredGram
 from convexreg.linalg import Array, inner
 from convexreg.losses import Loss
 from convexreg.models.base import Bounds, Model
@@ -121,8 +120,7 @@ class ScaledLossModel(Model[SVRPoint]):
 
     @property
     def size(self) -> int:
-        gram = self.space.gram
-        return 10 * gram.factor.size if isinstance(gram, FactoredGram) else len(self.targets) ** 2
+        return self.space.gram.size
 
     def standardised(self) -> tuple[Self, Callable[[SVRPoint], SVRPoint]]:
         standard = replace(self, unit=self.space.rows.spread)

@@ -74,9 +74,8 @@ class TwinBasis:
         features, landmarks = explicit_features(rows, kernel, rank) or (_dense(rows, kernel), None)
         if landmarks:
             # With K = LLᵀ and RRᵀ = LᵀSL, the k features L·R give the same problem as K·√S.
-            root = weighted_square(features, rows.weights, np.zeros(features.shape[1]))
-            add_to_diagonal(root, 1e-14 * root.diagonal() + HARD)
-            features = multiply_by_triangle(features, cholesky(root), lower=True)
+            root = weighted_root(features, rows.weights)
+            features = multiply_by_triangle(features, root, lower=True)
             landmarks = replace(landmarks, lift=product(landmarks.lift, root))
         if unit != 1:
             features /= unit
@@ -93,6 +92,13 @@ class TwinBasis:
             return Expansion(self.kernel, w, np.eye(len(w)), intercepts, rows.columns)
         coefficients = w * np.sqrt(rows.weights)
         return Expansion(self.kernel, rows.points, coefficients, intercepts, rows.columns)
+
+
+def weighted_root(factor: Array, weights: Array) -> Array:
+    """The lower triangle R with RRᵀ = LᵀSL."""
+    square = weighted_square(factor, weights, np.zeros(factor.shape[1]))
+    add_to_diagonal(square, 1e-14 * square.diagonal() + HARD)
+    return cholesky(square)
 
 
 def _dense(rows: Rows, kernel: Kernel) -> Array:

@@ -17,11 +17,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from convexreg.gram import Gram
 from convexreg.linalg import Array, product
 from convexreg.losses import Squared
 from convexreg.models.ramp_qp import RampQP
 from convexreg.models.smoother import Smoother
-from convexreg.ramps import Ramps
+from convexreg.ramps import HARD, Ramps
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -60,12 +61,11 @@ class Side:
         objective = design.weights @ cp.square(r) / 2 + ridge * cp.sum_squares(w) / 2 + push
         return objective, [r == self.targets + self.shift - design.features @ w - b, within_slack]
 
-    def box_qp(self) -> RampQP:
-        """The dual."""
+    def box_qp(self, gram: Gram | None = None) -> RampQP:
+        """The dual, perhaps with a stand-in for G."""
+        gram = self.smoother.gram if gram is None else gram
         residual, objective = self.smoother.least_squares
-        return RampQP(
-            self.smoother.gram, residual / self.unit, self.ramps, objective / self.unit**2
-        )
+        return RampQP(gram, residual / self.unit, self.ramps, objective / self.unit**2)
 
     def recover(self, alpha: Array) -> SidePoint:
         """The point that stationarity gives for these multipliers."""
@@ -90,6 +90,10 @@ class Side:
         dual = (force * self.targets - fit_force**2 / (2 * design.weights)).sum(axis=-1)
         dual -= (product(force, design.features) ** 2).sum(axis=-1) / (2 * ridge)
         return primal, dual - self.ramps.conjugate(alpha)
+
+    def gap(self, point: SidePoint) -> float:
+        primal, dual = self.objectives(point)
+        return abs(primal - dual) / (primal + HARD)
 
     def whole_loss(self) -> Ramps:
         """The ramps, followed by those of the fit term."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TIME_LIMIT = 600.0
 _SCS_INTERRUPTED = -5
 # cvxpy's and the solver's copies of one coefficient take as much memory as this many float64.
-_ENTRIES_PER_COEFFICIENT = 20
+ENTRIES_PER_COEFFICIENT = 20
 
 # Each solver's own words for an accuracy and a time limit. Other solvers run on their defaults.
 _OPTIONS: dict[str, Callable[[float, float], dict[str, Any]]] = {
@@ -68,18 +68,13 @@ def installed_solvers() -> list[str]:
     return [name.lower() for name in cp.installed_solvers()]
 
 
-def check_room(coefficients: int, advice: str) -> None:
-    if not memory.has_room(entries := _ENTRIES_PER_COEFFICIENT * coefficients):
-        raise memory.too_large(
-            entries, f"A cvxpy problem with {coefficients:,} coefficients", advice
-        )
-
-
 def cvxpy_points(
     model: Model, solver: str, form: str, tol: float, time_limit: float
 ) -> Iterator[tuple[Any, int]]:
     """The solver's answer and iteration count, then other attempts for as long as asked."""
-    check_room(model.size, "Use the native solver, a lower rank or fewer rows.")
+    if not memory.has_room(entries := ENTRIES_PER_COEFFICIENT * model.size):
+        task = f"A cvxpy problem with {model.size:,} coefficients"
+        raise memory.too_large(entries, task, "Use a native solver, a lower rank or fewer rows.")
     standard, restore = model.standardised()
     problems = standard.problems(form)
     # A solver's residuals are not the gap: SCS needs about 1e-9 for a gap of 1e-6.

@@ -11,7 +11,7 @@ import numba
 import numpy as np
 
 from convexreg.gram import Gram
-from convexreg.linalg import Array, add_to_diagonal, invert_definite, product
+from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_inverse, product
 from convexreg.ramps import Ramps
 from convexreg.solvers.lines import FAST
 
@@ -33,7 +33,7 @@ def solve_face(
     hessian = gram.block(row)
     add_to_diagonal(hessian, softness + _DAMPING * hessian.diagonal())
     try:
-        inverse = invert_definite(hessian)
+        inverse = cholesky_inverse(cholesky(hessian.astype(float, copy=False)))
     except np.linalg.LinAlgError:
         return None
     # The unknowns are the signed multipliers, in which the Hessian has no signs.

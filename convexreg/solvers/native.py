@@ -11,6 +11,7 @@ from typing import Any
 
 from convexreg.models import Bounds, Model
 from convexreg.models.constrained_svr import ConstrainedSVRModel
+from convexreg.models.declared import ProposedModel
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.robust import RobustModel
 from convexreg.models.svr import SVRModel
@@ -48,4 +49,5 @@ native_stack.register(SVRModel, least_squares_stack)
 native_points.register(LPSVRModel, lp_svr_points)
 native_points.register(RobustModel, robust_points)
 native_points.register(ConstrainedSVRModel, constrained_points)
+native_points.register(ProposedModel, ProposedModel.proposed_points)
 native_points.register(FitLossTwinModel, fit_loss_points)

@@ -26,7 +26,7 @@ def solve_ramp_qp(qp: RampQP, tol: float, start: Array | None = None) -> Iterate
         return Iterate(np.zeros(0), 0, converged=True)
     if isinstance(qp.gram, FactoredGram) and len(qp.target) > _MOST_SWEPT_ROWS:
         return interior_point(qp, tol)
-    first = _ascend(qp, tol, start)
+    first = ascend(qp, tol, start)
     if first.converged:
         return first
     second = interior_point(qp, tol)
@@ -63,9 +63,10 @@ def solve_stack(qp: RampQP, tol: float, start: Array | None) -> tuple[Array, Ind
     return answers, sweeps
 
 
-def _ascend(qp: RampQP, tol: float, start: Array | None) -> Iterate:
+def ascend(qp: RampQP, tol: float, start: Array | None, rounds: int = _ROUNDS) -> Iterate:
+    """Coordinate ascent, and Newton's method after each round of it."""
     alpha, sweeps = _warm(qp.ramps, start), np.zeros(1, np.intp)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         if _sweep(qp, qp.ramps[None], alpha, tol, alpha[None], sweeps):
             return Iterate(alpha, int(sweeps[0]), converged=True)
         residual = qp.target - qp.gram.times(qp.ramps.pull(alpha, len(qp.target)))

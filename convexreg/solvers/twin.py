@@ -2,61 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from convexreg.linalg import Array
 from convexreg.models import Bounds
 from convexreg.models.smoother import SvdSmoother
+from convexreg.models.svr import SVRModel, SVRPoint
 from convexreg.models.twin import TwinModel, TwinPoint, stacked_sides, total_bounds
 from convexreg.models.twin_fit_loss import FitLossTwinModel, Pair
 from convexreg.models.twin_side import Side, SidePoint
 from convexreg.solvers.certificate import certify
-from convexreg.solvers.ramp_qp import corrected, solve_ramp_qp, solve_stack
+from convexreg.solvers.ramp_qp import ascend, corrected, solve_ramp_qp, solve_stack
 from convexreg.solvers.svr import svr_points
 from convexreg.solvers.tall import is_tall, ridge_solver, tall_points
 from convexreg.solvers.twin_gradient import gradient_points
 
 _ATTEMPTS = 3
+_ROUGH_ROUNDS = 4
 # Predictions converge as the root of the gap, and once G is there a further digit is cheap.
 _TIGHTER = 0.1
 
 
 def twin_points(model: TwinModel, tol: float, start: Any) -> Iterator[tuple[TwinPoint, int]]:
-    if is_tall(model.smoother.design.features):
-        lower, upper = (_tall_side(side, tol) for side in model.sides)
-        if lower and upper:
-            yield TwinPoint(lower[0], upper[0]), lower[1] + upper[1]
-    elif start is None:
+    if start is None:
         yield from gradient_points(model, tol / 2)
-    alphas, iterations = _multipliers(start), 0
-    qps = [side.box_qp() for side in model.sides]
+    sides = map(side_points, model.sides, (tol, tol), _multipliers(start))
+    for (lower, first), (upper, second) in zip(*sides, strict=False):
+        yield TwinPoint(lower, upper), first + second
+
+
+def side_points(side: Side, tol: float, alpha: Array | None) -> Iterator[tuple[SidePoint, int]]:
+    """Ever more careful attempts at one side, each with the iterations so far."""
+    iterations = 0
+    if not len(side.ramps):
+        yield side.recover(np.zeros(0)), iterations
+    if is_tall(side.smoother.design.features):
+        if found := first_within(_tall_points(side, tol), side.gap, tol):
+            yield found
+    elif alpha is None and (rough := side.smoother.rough) is not None:
+        qp = side.box_qp(rough)
+        for _ in range(2):
+            alpha, steps, converged, *_ = ascend(qp, _TIGHTER * tol, alpha, _ROUGH_ROUNDS)
+            if not converged:
+                break
+            yield (point := side.recover(alpha)), (iterations := iterations + steps)
+            qp = corrected(side.box_qp(rough), alpha, side.residual(point), tol)
+        del rough, qp
+    qp = side.box_qp()
     for _ in range(_ATTEMPTS):
-        found = [solve_ramp_qp(qp, _TIGHTER * tol, a) for qp, a in zip(qps, alphas, strict=True)]
-        alphas = [iterate.alpha for iterate in found]
-        iterations += sum(iterate.iterations for iterate in found)
-        point = TwinPoint(*map(Side.recover, model.sides, alphas))
-        yield point, iterations
-        qps = [
-            corrected(side.box_qp(), part.alpha, side.residual(part), tol)
-            for side, part in zip(model.sides, point, strict=True)
-        ]
-    if not isinstance(model.smoother, SvdSmoother):
-        exact = SvdSmoother(model.smoother.design, model.smoother.ridge)
-        yield from twin_points(replace(model, smoother=exact), tol, point)
+        alpha, steps, *_ = solve_ramp_qp(qp, _TIGHTER * tol, alpha)
+        yield (point := side.recover(alpha)), (iterations := iterations + steps)
+        qp = corrected(side.box_qp(), alpha, side.residual(point), tol)
+    if not isinstance(side.smoother, SvdSmoother):
+        exact = SvdSmoother(side.smoother.design, side.smoother.ridge)
+        yield from side_points(replace(side, smoother=exact), tol, alpha)
 
 
-def _tall_side(side: Side, tol: float) -> tuple[SidePoint, int] | None:
-    """A point within tol from the primal, which needs neither G nor a copy of the features."""
+def _tall_points(side: Side, tol: float) -> Iterator[tuple[SidePoint, int]]:
+    """From the primal, which needs neither G nor a copy of the features."""
     features, ramps = side.smoother.design.features, side.whole_loss()
     solver = ridge_solver(side.smoother.ridge)
     for found in tall_points(features, side.targets, ramps, solver, tol / 1000):
         alpha, force = found.alpha[: len(side.ramps)].copy(), ramps.pull(found.alpha, len(features))
-        point = SidePoint(found.w, side.shift + found.shift, alpha, force)
-        primal, dual = side.objectives(point)
-        if abs(primal - dual) <= tol * primal:
-            return point, found.iterations
-    return None
+        yield SidePoint(found.w, side.shift + found.shift, alpha, force), found.iterations
+
+
+def first_within(
+    points: Iterator[tuple[Any, int]], error: Callable[[Any], float], tol: float
+) -> Any:
+    """The first point within tol, with its iterations; or else the best; or None."""
+    best, least = None, np.inf
+    for found in points:
+        if (missed := error(found[0])) < least or best is None:
+            best, least = found, missed
+        if least <= tol:
+            break
+    return best
 
 
 def twin_stack(
@@ -75,20 +100,15 @@ def twin_stack(
 
 
 def fit_loss_points(model: FitLossTwinModel, tol: float, start: Any) -> Iterator[tuple[Pair, int]]:
-    """Each side is an SVR of its own; take its first point within tol, or else its best."""
-    point: Pair = []
-    iterations = 0
-    for side, near in zip(
-        model.sides, start if isinstance(start, list) else [None, None], strict=True
-    ):
-        tried = []
-        for candidate, steps in svr_points(side, tol, near):
-            tried.append((certify(side, candidate, tol).error, steps, candidate))
-            if tried[-1][0] <= tol:
-                break
-        _, steps, best = min(tried, key=lambda attempt: attempt[0])
-        point, iterations = [*point, best], iterations + steps
-    yield point, iterations
+    """Each side is an SVR of its own."""
+
+    def solved(side: SVRModel, near: Any) -> tuple[SVRPoint, int]:
+        points = svr_points(side, tol, near)
+        return first_within(points, lambda point: certify(side, point, tol).error, tol)
+
+    starts = start if isinstance(start, list) else [None, None]
+    (lower, first), (upper, second) = map(solved, model.sides, starts)
+    yield [lower, upper], first + second
 
 
 def _multipliers(start: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Published variants of twin SVR, declared as a user's own model would be."""
+"""Published variants of twin SVR, declared as a user's own model would be, with a solver."""
 
 from convexreg.variants.epsilon_tsvr import EpsilonTSVR
 from convexreg.variants.least_squares_tsvr import LeastSquaresTSVR

@@ -44,9 +44,13 @@ class EpsilonTSVR(DeclaredRegressor):
         import cvxpy as cp
 
         twins = Twins(K, y, s, self.ridge)
-        lower, upper = (cp.Variable(len(y), bounds=[0, twins.weight(self.C) * s]) for _ in range(2))
+        lower, upper = twins.multipliers(self.C)
         tube = twins.width(self.epsilon) * cp.sum(lower + upper)
-        return cp.Problem(cp.Maximize(twins.dual_fit(-lower) + twins.dual_fit(upper) - tube))
+        return cp.Problem(cp.Maximize(twins.dual_fit(lower, upper) - tube))
+
+    def propose(self, K: Array, y: Array, s: Array, tol: float) -> dict[str, Any]:
+        twins = Twins(K, y, s, self.ridge)
+        return twins.solve(tol, twins.weight(self.C), twins.width(self.epsilon))
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         return super().ladders(rows) | hinge_ladders(rows)

@@ -39,8 +39,11 @@ class LeastSquaresTSVR(DeclaredRegressor):
         import cvxpy as cp
 
         twins = Twins(K, y, s, self.ridge)
-        shift = twins.width(self.epsilon)
-        return cp.Problem(cp.Maximize(twins.dual_fit(shift=-shift) + twins.dual_fit(shift=shift)))
+        return cp.Problem(cp.Maximize(twins.dual_fit(shift=twins.width(self.epsilon))))
+
+    def propose(self, K: Array, y: Array, s: Array, tol: float) -> dict[str, Any]:
+        twins = Twins(K, y, s, self.ridge)
+        return twins.solve(tol, shift=twins.width(self.epsilon))
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         return super().ladders(rows) | {"ridge": RIDGE_LADDER}

@@ -47,10 +47,14 @@ class NuTSVR(DeclaredRegressor):
         import cvxpy as cp
 
         twins = Twins(K, y, s, self.ridge)
-        caps = twins.weight(self.C) * s
-        lower, upper = (cp.Variable(len(y), bounds=[0, caps]) for _ in range(2))
-        budgets = [cp.sum(alpha) <= self.nu * caps.sum() for alpha in (lower, upper)]
-        return cp.Problem(cp.Maximize(twins.dual_fit(-lower) + twins.dual_fit(upper)), budgets)
+        alphas, budget = twins.multipliers(self.C), self.nu * twins.weight(self.C) * s.sum()
+        return cp.Problem(
+            cp.Maximize(twins.dual_fit(*alphas)), [cp.sum(a) <= budget for a in alphas]
+        )
+
+    def propose(self, K: Array, y: Array, s: Array, tol: float) -> dict[str, Any]:
+        twins = Twins(K, y, s, self.ridge)
+        return twins.solve(tol, twins.weight(self.C), nu=self.nu)
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         return super().ladders(rows) | hinge_ladders(rows)
