@@ -2,7 +2,8 @@
 
 NumPy and SciPy each bundle a BLAS whose idle threads spin, so alternating between them is slower
 than using one thread. Only SciPy exposes Cholesky in place; large products therefore go through it
-too. Arrays are C-ordered, and Fortran sees their transposes.
+too. Arrays are C-ordered, and Fortran sees their transposes. Only the lower triangles that are
+built here are in Fortran's order, in which LAPACK factorises them faster.
 """
 
 from __future__ import annotations
@@ -47,7 +48,7 @@ def range_unit(values: Array) -> float:
 def outer_square(matrix: Array) -> Array:
     """The lower triangle of matrix @ matrix.T, with zeros above it."""
     stored, transposed = _for_fortran(matrix)
-    return blas.dsyrk(1.0, stored, trans=transposed).T
+    return blas.dsyrk(1.0, stored, trans=transposed, lower=True)
 
 
 def weighted_square(
@@ -60,14 +61,14 @@ def weighted_square(
 
     It works in strips, so that the matrix is never copied whole. A function may supply them.
     """
-    used, total = np.flatnonzero(weights), np.zeros((len(means), len(means)))
+    used, total = np.flatnonzero(weights), np.zeros((len(means), len(means)), order="F")
     for part in strips(len(used), len(means), max(1 << 18, 256 * len(means))):
         rows = used[part]
         strip = matrix(rows) if callable(matrix) else matrix.take(rows, axis=0)
         if means.any():
-            strip -= means if bias is None else np.outer(bias[rows], means)
+            subtract_from_rows(strip, means, None if bias is None else bias[rows])
         strip *= np.sqrt(weights[rows])[:, None]
-        blas.dsyrk(1.0, strip.T, beta=1.0, c=total.T, overwrite_c=True)
+        blas.dsyrk(1.0, strip.T, beta=1.0, c=total, lower=True, overwrite_c=True)
     return total
 
 
@@ -86,10 +87,11 @@ def _for_fortran(matrix: Array) -> tuple[Array, bool]:
     return (matrix, False) if matrix.flags.f_contiguous else (matrix.T, True)
 
 
-def subtract_from_rows(matrix: Array, line: Array) -> None:
-    """matrix −= line, several times as fast as NumPy."""
+def subtract_from_rows(matrix: Array, line: Array, amounts: Array | None = None) -> None:
+    """matrix −= line, or outer(amounts, line), several times as fast as NumPy."""
     assert matrix.flags.c_contiguous and matrix.dtype == np.float64  # or BLAS would work on a copy
-    blas.dger(-1.0, line, np.ones(len(matrix)), a=matrix.T, overwrite_a=True)
+    amounts = np.ones(len(matrix)) if amounts is None else amounts
+    blas.dger(-1.0, line, amounts, a=matrix.T, overwrite_a=True)
 
 
 def add_to_diagonal(matrix: Array, values: Array | float) -> None:
@@ -99,24 +101,28 @@ def add_to_diagonal(matrix: Array, values: Array | float) -> None:
 def cholesky(matrix: Array) -> Array:
     """Overwrite the lower triangle with its Cholesky factor; the upper one is left alone."""
     potrf = lapack.spotrf if matrix.dtype == np.float32 else lapack.dpotrf
-    factor, failed = potrf(matrix.T, overwrite_a=True, clean=False)
+    stored, transposed = _for_fortran(matrix)
+    factor, failed = potrf(stored, lower=not transposed, overwrite_a=True, clean=False)
     if failed:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return factor.T
+    return factor.T if transposed else factor
 
 
 def cholesky_solve(factor: Array, right: Array) -> Array:
     """Solve for one right-hand side in the factor's precision; potrs is slower at that."""
     trsv = blas.strsv if factor.dtype == np.float32 else blas.dtrsv
-    return trsv(factor.T, trsv(factor.T, right, trans=1), overwrite_x=True).astype(
-        float, copy=False
-    )
+    stored, transposed = _for_fortran(factor)
+    half = trsv(stored, right, lower=not transposed, trans=transposed)
+    solved = trsv(stored, half, lower=not transposed, trans=not transposed, overwrite_x=True)
+    return solved.astype(float, copy=False)
 
 
 def cholesky_inverse(factor: Array) -> Array:
     """Overwrite a Cholesky factor with the whole inverse of its matrix, in its precision."""
     potri = lapack.spotri if factor.dtype == np.float32 else lapack.dpotri
-    return mirror_lower(potri(factor.T, overwrite_c=True)[0].T)
+    stored, transposed = _for_fortran(factor)
+    inverse, _ = potri(stored, lower=not transposed, overwrite_c=True)
+    return mirror_lower(inverse.T if transposed else inverse)
 
 
 _BLOCK = 128
@@ -124,13 +130,13 @@ _ABOVE_DIAGONAL = ~np.tri(_BLOCK, dtype=bool)
 
 
 def mirror_lower(matrix: Array) -> Array:
-    """Copy the lower triangle over the upper one, in blocks that stay in cache."""
+    """Copy the lower triangle over the upper one, in blocks that stay in cache; C-ordered."""
     for start in range(0, len(matrix), _BLOCK):
         block = slice(start, start + _BLOCK)
         matrix[:start, block] = matrix[block, :start].T
         corner = matrix[block, block]
         np.copyto(corner, corner.T.copy(), where=_ABOVE_DIAGONAL[: len(corner), : len(corner)])
-    return matrix
+    return matrix if matrix.flags.c_contiguous else matrix.T
 
 
 def compact_svd(matrix: Array) -> tuple[Array, Array, Array]:

@@ -53,12 +53,12 @@ class Ramps:
         """
         *stack, count = weight.shape
         table = np.array(shape, float).reshape(*stack, -1, 4)
-        sign, start, cap, softness = np.moveaxis(table, -1, 0).repeat(count, axis=-1)
+        sign, start, cap, softness = (part.repeat(count, -1) for part in np.moveaxis(table, -1, 0))
         row = np.arange(sign.shape[-1]) % count
         weight = weight.take(row, axis=-1)
         sign = sign[0] if stack else sign
         if scale is not None:
-            kept = scale[row] > 0
+            kept = slice(None) if scale.all() else scale[row] > 0
             row, sign, weight, scale = row[kept], sign[kept], weight[kept], scale[row[kept]]
             start, cap, softness = start[kept] / scale, cap[kept] * scale, softness[kept] / scale**2
         return cls(row, sign, start, cap * weight, softness / weight)

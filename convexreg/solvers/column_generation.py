@@ -7,7 +7,7 @@ price all the others, and bring in those for which |Kβ| exceeds 1.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -130,19 +130,20 @@ def condensed_points(
     model: LPSVRModel, factor: Array, tol: float, columns: Indices
 ) -> Iterator[tuple[SVRPoint, int]]:
     """The same for K = LLᵀ with a tall L: each condensed problem is on the weights Lᵀw."""
-    standard, restore = model.standardised()
-    w = np.zeros(len(factor))
+    w, unit = np.zeros(len(factor)), model.space.rows.spread / model.unit
 
     def solve(qp: RampQP, gap: float) -> Iterate:
         nonlocal w, columns
-        lasso, overprice = _Lasso(qp, factor), 1.0 if gap >= ROUGH_GAP else gap
+        ramps = qp.ramps.in_units(unit, unit)
+        standard = replace(qp, target=qp.target / unit, ramps=ramps, constant=qp.constant / unit)
+        lasso, overprice = _Lasso(standard, factor), 1.0 if gap >= ROUGH_GAP else gap
         found = next(_generate(lasso, gap, overprice, columns))
-        w, used = found.w, np.flatnonzero(found.w)
-        columns = lasso.needed(w, used)
-        return found._replace(w=product(w[used], factor[used]), penalty=np.abs(w).sum())
+        w, used = unit * found.w, np.flatnonzero(found.w)
+        columns, weights = lasso.needed(found.w, used), product(w[used], factor[used])
+        return found._replace(w=weights, shift=unit * found.shift, penalty=np.abs(w).sum())
 
-    for found in tall_points(factor, standard.targets, standard.ramps, solve, tol / 10):
-        yield restore(SVRPoint(w, found.shift, found.alpha)), found.iterations
+    for found in tall_points(factor, model.targets, model.ramps, solve, tol / 10):
+        yield SVRPoint(w, found.shift, found.alpha), found.iterations
 
 
 def _generate(

@@ -28,6 +28,7 @@ from convexreg.ramps import HARD
 from convexreg.solvers.iterate import Iterate
 
 _MAX_ITERATIONS = 100
+_LARGEST_STALL = 1e-5
 _MOST_CORRECTIONS = 3
 _UNKNOWNS_PER_CORRECTION = 250
 
@@ -61,9 +62,12 @@ def interior_point(qp: RampQP, tol: float) -> Iterate:
         alpha = qp.ramps.clip(state.room[: len(qp.ramps)])
         fitted = _fitted(qp, state.w)
         primal, dual = _objectives(qp, alpha, state.w, fitted, state.shift)
-        if abs(primal - dual) < best_gap * primal or iteration == 0:
-            best_gap, best = abs(primal - dual) / (primal or HARD), state
-        if best_gap <= tol or not inner(state.room, state.price) > 1e-15 * primal > 0:
+        gap, slack = abs(primal - dual) / (primal or HARD), inner(state.room, state.price)
+        # Once the gap is mostly rounding, further steps gain nothing.
+        stalled = slack < 0.01 * best_gap * primal and best_gap < min(2 * gap, _LARGEST_STALL)
+        if gap < best_gap or iteration == 0:
+            best_gap, best = gap, state
+        if best_gap <= tol or stalled or not slack > 1e-15 * primal > 0:
             break
         try:
             state = _predict_and_correct(_Newton.at(qp, state, fitted), state)

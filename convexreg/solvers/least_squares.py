@@ -53,7 +53,7 @@ class _NormalEquations(NamedTuple):
         return cls(model, compliance, means, square, product(load, features) - load.sum() * means)
 
     def factor(self, multiple: float = 1.0) -> Array:
-        matrix = self.square.copy()
+        matrix = self.square.copy("F")
         add_to_diagonal(matrix, multiple)
         return cholesky(matrix)
 
