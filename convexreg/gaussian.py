@@ -1,7 +1,7 @@
 """The Gaussian kernel, compiled.
 
 Distances are summed from differences, so a far origin or unscaled columns cost no digits. Only with
-many columns, and all points within a few widths of their mean, are they expanded into a faster
+several columns, and all points within a few widths of their mean, are they expanded into a faster
 dot product. Results are computed in the precision of X, and single precision is twice as fast.
 """
 
@@ -18,7 +18,8 @@ from convexreg.lanes import is_double, larger, like, load, scaled_by_low_bits, s
 from convexreg.linalg import Array, mirror_lower, range_unit
 from convexreg.threads import in_threads
 
-_FEWEST_EXPANDED_COLUMNS = 16
+_FEWEST_EXPANDED_COLUMNS = 6
+_FEWEST_MIRRORED_COLUMNS = 24  # with fewer, copying an entry takes as long as computing it
 _MOST_MIRRORED_ROWS = 50_000  # each part of the work keeps a sum for every row
 _PANEL_BYTES = 200_000  # of points, which stay in cache while every row meets them
 
@@ -26,7 +27,7 @@ _PANEL_BYTES = 200_000  # of points, which stay in cache while every row meets t
 def gaussian_matrix(X: Array, Z: Array, gamma: float) -> Array:
     """exp(−gamma·‖x − z‖²) for each row x of X and z of Z."""
     out = np.empty((len(X), len(Z)), X.dtype)
-    lower = X is Z and X.shape[1] >= _FEWEST_EXPANDED_COLUMNS  # or mirroring takes as long
+    lower = X is Z and X.shape[1] >= _FEWEST_MIRRORED_COLUMNS
     _run(X, Z, gamma, lower, np.empty(0, X.dtype), out)
     return mirror_lower(out) if lower else out
 
@@ -57,20 +58,28 @@ def _run(X: Array, Z: Array, gamma: float, lower: bool, weights: Array, out: Arr
 
 
 def _expanded(X: Array, Z: Array, gamma: float) -> tuple[Array, Array] | None:
-    """Rows whose dot products are log₂ of the kernel, if that is both faster and accurate."""
-    if X.shape[1] < _FEWEST_EXPANDED_COLUMNS or min(len(X), len(Z)) < 200:
+    """Scaled rows that end in −‖row‖²/2, if dot products are both faster and accurate."""
+    if X.shape[1] < _FEWEST_EXPANDED_COLUMNS or min(len(X), len(Z)) < 100 + 4000 / X.shape[1]:
         return None
-    centre, sides = Z.mean(axis=0), []
-    for points, place in (X, -1), (Z, -2):
-        side = np.ones((len(points), points.shape[1] + 2), X.dtype)
-        scaled = np.subtract(points, centre, out=side[:, :-2])
-        scaled *= (2 * gamma * math.log2(math.e)) ** 0.5
-        side[:, place] = np.einsum("ij,ij->i", scaled, scaled) / -2
+    centre, sides = Z[:: len(Z) // 100].mean(axis=0), []
+    for points in (X,) if X is Z else (X, Z):
+        side = np.empty((len(points), points.shape[1] + 1), X.dtype)
+        _scale(np.ascontiguousarray(points), centre, (2 * gamma * math.log2(math.e)) ** 0.5, side)
         # The product loses as many units in the last place as this exponent is large.
-        if not side[:, place].min() > (-500 if X.dtype == np.float64 else -16):
+        if not side[:, -1].min() > (-500 if X.dtype == np.float64 else -16):
             return None
         sides.append(side)
-    return sides[0], sides[1]
+    return sides[0], sides[-1]
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"})
+def _scale(points: Array, centre: Array, scale: float, out: Array) -> None:
+    for i in range(len(points)):
+        square = 0.0
+        for k in range(len(centre)):
+            out[i, k] = (points[i, k] - centre[k]) * scale
+            square += np.float64(out[i, k]) ** 2
+        out[i, -1] = -square / 2
 
 
 def _tiled(points: Array, dtype: Any) -> Array:
@@ -110,13 +119,15 @@ def _fill(
             stop = min(first + panel, i // width + 1 if lower else count)
             sum_a = sum_b = sum_c = sum_d = zero
             for tile in range(first, stop):
-                a = b = c = d = zero
                 if expanded:
-                    for column in range(columns):
+                    z = load(tiles, ((tile + 1) * columns - 1) * width)
+                    a, b, c, d = z + rows[i, -1], z + rows[j, -1], z + rows[k, -1], z + rows[m, -1]
+                    for column in range(columns - 1):
                         z = load(tiles, (tile * columns + column) * width)
                         a, b = a + z * rows[i, column], b + z * rows[j, column]
                         c, d = c + z * rows[k, column], d + z * rows[m, column]
                 else:
+                    a = b = c = d = zero
                     for column in range(columns):
                         z = load(tiles, (tile * columns + column) * width)
                         s, t = z - rows[i, column], z - rows[j, column]

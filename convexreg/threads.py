@@ -18,7 +18,7 @@ import scipy.linalg  # noqa: F401  (the controller finds only libraries that are
 from threadpoolctl import ThreadpoolController
 
 _ROWS_WORTH_THREADS = 800
-_ENTRIES_PER_THREAD = 50_000  # less work does not repay waking a thread
+_ENTRIES_PER_THREAD = 100_000  # less work does not repay waking a thread
 _ENTRIES_PER_CALL = 100_000_000  # Python sees Ctrl-C only between calls
 
 
@@ -51,7 +51,7 @@ def in_threads(work: Callable[[slice], None], rows: int, row_size: int) -> None:
     worthwhile = entries // _ENTRIES_PER_THREAD
     threads = min(allowed_threads(), worthwhile) if worthwhile > 1 else 1
     # Each thread takes the next part when it is free, so one that starts late delays nobody.
-    count = max(1 + entries // _ENTRIES_PER_CALL, min(worthwhile, 2 + worthwhile // 8, 32))
+    count = max(1 + entries // _ENTRIES_PER_CALL, min(worthwhile, 2 + worthwhile // 12, 32))
     parts = deque(slice(rows * k // count, rows * (k + 1) // count) for k in range(count))
 
     def take_parts() -> None:

@@ -3,9 +3,10 @@ import pickle
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 
-from convexreg import SVR, DeclaredRegressor, PathSearchCV, check_duality, compare, solve
+from convexreg import SVR, DeclaredRegressor, PathSearchCV, check_duality, compare, quad_form, solve
 from convexreg.solvers import certify
 from tests.common import assert_close, make_data, make_weights
 
@@ -79,3 +80,62 @@ def test_a_bad_declaration_is_named():
         Concave().fit(X, Y)
     with pytest.raises(ValueError, match="no native solver"):
         Lad(solver="native").fit(X, Y)
+
+
+class Ridge(DeclaredRegressor):
+    """Kernel ridge regression without a bias, with K used in one of several ways."""
+
+    spelling: int = 0
+
+    def declare_primal(self, K, y, s):
+        w = cp.Variable(len(y))
+        values, norm = SPELLINGS[self.spelling](K, w)
+        return cp.Problem(cp.Minimize(s @ cp.square(y - values) + norm)), w, 0
+
+
+SPELLINGS = [
+    lambda K, w: (K @ w, quad_form(w, K)),
+    lambda K, w: (w @ K, cp.quad_form(w, cp.psd_wrap(K))),
+    lambda K, w: ((K * np.ones(len(K))) @ w, cp.quad_form(w, (K + K.T) / 2, assume_PSD=True)),
+    lambda K, w: (cp.hstack([row @ w for row in K]), quad_form(w, K.copy())),
+    lambda K, w: (np.eye(K.shape[0]) @ K[:, :] @ w, quad_form(w, K @ np.eye(len(K)))),
+    lambda K, w: ((K @ cp.vstack([w, w]).T)[:, 1], [K @ cp.Variable(24), quad_form(w, K)][1]),
+]
+
+
+@pytest.mark.parametrize("spelling", range(len(SPELLINGS)))
+@pytest.mark.parametrize("params", [{}, {"rank": 24}, {"kernel": "linear"}], ids=str)
+def test_a_factored_matrix_serves_wherever_an_array_does(spelling, params):
+    expected = KernelRidge(kernel=params.get("kernel", "rbf"), gamma=0.3).fit(X, Y).predict(X + 1)
+    ours = Ridge(spelling, gamma=0.3, **params).fit(X, Y)
+    assert_close(ours.predict(X + 1), expected, 1e-4)
+
+
+def test_a_proposal_is_judged_by_the_declaration():
+    class Proposing(Ridge):
+        error: float = 0.0
+
+        def declare_primal(self, K, y, s):
+            w = cp.Variable(len(y), name="w")
+            return cp.Problem(cp.Minimize(s @ cp.square(y - K @ w) + quad_form(w, K))), w, 0
+
+        def declare_dual(self, K, y, s):
+            beta = cp.Variable(len(y), name="beta")
+            cost = quad_form(beta, K) + (1 / s) @ cp.square(beta)
+            return cp.Problem(cp.Maximize(2 * y @ beta - cost))
+
+        def propose(self, K, y, s, tol):
+            w = np.linalg.solve(K + np.diag(1 / s), y)
+            return {"w": w + self.error, "beta": w}
+
+    class Changed(Proposing):
+        declare_primal = Ridge.declare_primal
+
+    class Forgetful(Proposing):
+        def propose(self, K, y, s, tol):
+            return {"w": y}
+
+    models = Proposing(), Proposing(error=0.1), Changed()
+    assert [m.fit(X, Y).certificate_.solver for m in models] == ["native", "clarabel", "clarabel"]
+    with pytest.raises(ValueError, match=r"lacks \['beta'\]"):
+        Forgetful().fit(X, Y)

@@ -60,9 +60,9 @@ def test_compact_svd_rebuilds_the_matrix(rank):
     np.testing.assert_allclose(left * values @ right, matrix, atol=1e-9)
 
 
-@pytest.mark.parametrize("columns", [4, 60])
+@pytest.mark.parametrize("columns", [4, 9, 60])
 @pytest.mark.parametrize("spread", [1, 1e6])
-@pytest.mark.parametrize("rows", [5, 700])
+@pytest.mark.parametrize("rows", [1, 5, 701])
 def test_gaussian_sums_and_blocks_of_any_shape(rows, columns, spread):
     """Two clusters a million widths apart would ruin distances that are expanded into products."""
     random = np.random.default_rng(0)
@@ -72,3 +72,7 @@ def test_gaussian_sums_and_blocks_of_any_shape(rows, columns, spread):
     for gram, error in (exact, 1e-13), (exact.rough, 3e-6):
         np.testing.assert_allclose(gram.block(np.arange(rows)), expected, rtol=0, atol=error)
         np.testing.assert_allclose(gram.times(weights), expected @ weights, rtol=0, atol=30 * error)
+        some = np.arange(rows)[::3]
+        np.testing.assert_allclose(gram.block(np.arange(rows), some), expected[:, some], atol=error)
+        few = weights * (np.arange(rows) % 3 == 0)
+        np.testing.assert_allclose(gram.times(few), expected @ few, rtol=0, atol=30 * error)

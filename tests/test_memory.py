@@ -8,9 +8,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 
 from convexreg import PDISVR, RMSPESVR, SVR, PathSearchCV, TooLargeError, TwinSVR, memory
+from convexreg.gram import FactoredGram
+from convexreg.kernels import Linear
 from convexreg.solvers import svr
 from convexreg.variants import EpsilonTSVR, NuTSVR
 from tests.common import label, make_data
@@ -36,6 +39,7 @@ def traced(call):
         SVR(C=100, epsilon=0),
         SVR(kernel=rbf_kernel),
         RMSPESVR(),
+        RMSPESVR(kernel=rbf_kernel),
         RMSPESVR(kernel="mixed", symmetry="even"),
         SVR(penalty="l1"),
     ],
@@ -59,14 +63,32 @@ def test_a_fit_of_low_rank(model):
     assert peak < 1.5 * 8 * len(y) * 160
 
 
-@pytest.mark.parametrize(
-    "model", [SVR(), RMSPESVR(), PDISVR(), TwinSVR(), TwinSVR(fit_loss="huber")], ids=label
-)
-@pytest.mark.parametrize("rows", [2000, 5000])
-def test_a_linear_kernel_forms_no_square_matrix(model, rows):
+LINEAR = [
+    SVR(),
+    SVR("huber", C=100),
+    RMSPESVR(),
+    PDISVR(),
+    SVR("huber", penalty="l1"),
+    TwinSVR(),
+    NuTSVR(),
+]
+
+
+@pytest.mark.parametrize("model", [*LINEAR, TwinSVR(fit_loss="huber"), Lad()], ids=label)
+@pytest.mark.parametrize("rows", [150, 1000, 3000])
+def test_a_linear_kernel_forms_no_square_matrix(model, rows, monkeypatch):
+    """Small arrays hide in the peak, so this also watches the two ways to multiply a factor out."""
     X, y = make_data(rows)
-    model.set_params(kernel="linear").fit(X, y)
-    assert traced(lambda: model.fit(X, y))[1] < 0.25 * 8 * rows**2
+    model, blocks = clone(model).set_params(kernel="linear").fit(X, y), [0]
+    entries, call = FactoredGram._entries, Linear.__call__
+
+    def watched(function):
+        return lambda self, *both: blocks.append(min(map(len, both))) or function(self, *both)
+
+    monkeypatch.setattr(FactoredGram, "_entries", watched(entries))
+    monkeypatch.setattr(Linear, "__call__", watched(call))
+    assert traced(lambda: model.fit(X, y))[1] < 0.25 * 8 * max(rows, 1500) ** 2
+    assert max(blocks) <= rows / 2
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from convexreg import MAPESVR, RMSPESVR, SVR, CertificationError, solve
 from convexreg.kernels import Mixed
 from convexreg.models.svr import SVRPoint
-from convexreg.solvers import certify, face
+from convexreg.solvers import certify, column_generation, face
 from convexreg.solvers.column_generation import generated_points
 from convexreg.solvers.working_set import exchange_blocks
 from tests.common import (
@@ -287,3 +287,19 @@ def test_a_newton_step_that_loses_the_equality_is_discarded(monkeypatch):
     assert calls
     assert found.converged
     assert abs(qp.ramps.pull(found.alpha, 200).sum()) < 1e-9
+
+
+def test_the_l1_fit_is_the_same_whether_its_columns_are_stored_or_not(monkeypatch):
+    (X, y), model = make_data(rows=150), SVR("huber", C=30, penalty="l1")
+    stored = model.fit(X, y).certificate_.primal
+    monkeypatch.setattr(column_generation, "_FEWEST_LAZY_ROWS", 0)
+    assert model.set_params(solver="native").fit(X, y).certificate_.primal == pytest.approx(stored)
+
+
+@pytest.mark.parametrize("C", [1, 3000, 1e6])
+def test_least_squares_in_single_precision_is_refined_to_the_exact_answer(C):
+    X, y = make_data(rows=1500)
+    system = np.pad(rbf_kernel(X, gamma=0.3) + np.diag(y**2 / C), (0, 1), constant_values=1)
+    system[-1, -1] = 0
+    pull = np.linalg.solve(system, np.append(y, 0))[:-1]
+    assert_close(RMSPESVR(C=C, gamma=0.3).fit(X, y).predict(X), y - y**2 / C * pull, 1e-6)

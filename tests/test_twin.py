@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from convexreg import TwinSVR, solve
 from convexreg.losses import Absolute, Huber, Squared
+from convexreg.models import smoother
 from convexreg.models.twin import TwinPoint
 from convexreg.models.twin_side import SidePoint
 from convexreg.solvers import certify
@@ -180,3 +181,12 @@ def test_a_robust_fit_loss_resists_outliers(rows):
         return np.std(fitted.predict(x) - np.sinc(x[:, 0]))
 
     assert error(fit_loss=Huber(0.1)) < 0.06 < error() / 2
+
+
+@pytest.mark.parametrize("C", [1, 1e4])
+def test_a_rough_smoother_gives_the_answer_of_the_exact_one(C, monkeypatch):
+    (X, y), weights = make_data(rows=600), make_weights(600) + 1
+    model = TwinSVR("absolute", C=C, solver="native")
+    rough = model.fit(X, y, weights).predict(X)
+    monkeypatch.setattr(smoother, "_FEWEST_ROUGH_ROWS", 601)
+    assert_close(rough, model.fit(X, y, weights).predict(X), 1e-3)

@@ -46,6 +46,19 @@ def test_the_dual_has_the_primal_s_value(variant):
     assert check_duality(variant(ridge=1e-3, kernel="poly"), trials=1) < 1e-6
 
 
+@every_variant
+@pytest.mark.parametrize(
+    ("rows", "params"),
+    [(40, {}), (40, {"kernel": "sigmoid"}), (40, {"kernel": "linear"}), (2400, {"rank": 4})],
+    ids=str,
+)
+def test_the_native_solver_agrees_with_clarabel(variant, rows, params):
+    (X, y), weights = make_data(rows), make_weights(rows) + 1
+    ours, theirs = (variant(solver=s, **params).fit(X, y, weights) for s in ("native", "clarabel"))
+    assert ours.certificate_.primal == pytest.approx(theirs.certificate_.primal, rel=2e-6)
+    assert_close(ours.predict(X), theirs.predict(X), 1e-3)
+
+
 def test_epsilon_tsvr_solves_the_published_dual():
     expected = mean_of_twins(0.3, 0.05, 0.05)
     assert_close(fitted_values(EpsilonTSVR, C=0.3, epsilon=0.05), expected, 1e-4)

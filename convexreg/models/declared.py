@@ -156,10 +156,10 @@ class ProposedModel(DeclaredModel):
     propose: Callable[..., Mapping[str, Any]]
 
     def proposed_points(self, tol: float, start: Any) -> Iterator[tuple[DeclaredPoint, int]]:
+        values = self.propose(*self.data(), tol)
         (problem, *_), dual = self._judges
         if dual is None:
             raise ValueError("propose needs declare_dual, or nothing could certify its answer.")
-        values = self.propose(*self.data(), tol)
         both = [[variable.name() for variable in _variables(p)] for p in (problem, dual)]
         if missing := [name for names in both for name in names if name not in values]:
             raise ValueError(f"propose must give every variable by name, and lacks {missing}.")

@@ -184,6 +184,8 @@ def _generate(
         columns = np.union1d(columns, _entering(price, _FRESH + len(columns) // 2))
         if not len(columns):
             break
+        if lasso.mixing is None and len(columns) > count / 3 and not whole:
+            whole, columns, accuracy = True, np.arange(count), finest
     yield found
 
 

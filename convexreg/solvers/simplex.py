@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
+from convexreg.gram import DenseGram
 from convexreg.linalg import Array, Indices, product
 from convexreg.models.lp_svr import LPSVRModel
 from convexreg.models.svr import SVRPoint
@@ -73,25 +74,32 @@ def simplex(
     """Each pivot takes the size of the basis from the budget."""
     gram, n = model.space.gram, len(model.targets)
     K = np.ascontiguousarray(gram.lines)
+    stored = gram if gram.is_narrow else DenseGram(K)
     pieces = Pieces.of(model.ramps, n)
     # Ties among residuals would let the method cycle.
     targets = model.targets + 1e-11 * model.space.rows.spread * np.sin(np.arange(n) ** 2.0)
     basis = start if _fits(start, pieces) else Basis(*np.zeros((3, 0), np.intp))
-    pivots = 0
+    pivots, objective = 0, np.inf
     while pivots < 50 * n + 1000 and len(basis.rows) <= largest_basis and budget > 0:
-        lines = product(K[basis.columns % n], K.T) if gram.is_narrow else K[basis.columns % n]
-        lines[basis.columns == n] = 1.0
-        system = _Inverted.of(lines[:, basis.rows].T)
+        is_bias = basis.columns == n
+        corner = stored.block(basis.rows, basis.columns % n)
+        corner[:, is_bias] = 1.0
+        system = _Inverted.of(corner)
         if system is None:
             break
         on_kinks = pieces.kinks[basis.rows, basis.kink + 1]
         w = system.solve(targets[basis.rows] - on_kinks)
-        residual = targets - product(w, lines)
+        spread = np.bincount(basis.columns, w, n + 1).astype(float)
+        residual = targets - stored.times(spread[:n]) - spread[n]
+        last, objective = objective, model.ramps.value(residual) + np.abs(spread[:n]).sum()
+        # A large basis that still gains this much in a round will outlast any budget.
+        if pivots and budget < np.inf and len(w) > largest_basis / 1.5 and last > 1.015 * objective:
+            break
         piece = (residual[:, None] > pieces.kinks[:, 1:]).sum(axis=1)
         pull = pieces.slopes[np.arange(n), piece]
         piece[basis.rows], pull[basis.rows] = basis.kink, 0
-        loose, scores = np.append(product(pull, K), pull.sum()), product(lines, pull)
-        del lines
+        loose = np.append(product(pull, K), pull.sum())
+        scores = np.append(stored.times(pull), pull.sum()) if gram.is_narrow else loose.copy()
 
         rows, columns, *rest = map(_with_room, (basis.rows, basis.columns, w, system.inverse))
         state = piece, residual, loose, rows, columns, *rest, len(w)
@@ -109,12 +117,13 @@ def simplex(
             )
             points = []
             for aim in (1, 1 - room):
-                cost = aim * np.sign(w) * (basis.columns < n) - scores
+                cost = aim * np.sign(w) * ~is_bias - scores[basis.columns]
                 pull[basis.rows] = _Inverted(system.matrix.T, system.inverse.T).solve(cost)
                 points.append(vertex._replace(alpha=pieces.multipliers(model.ramps, pull)))
             return Outcome(points, np.flatnonzero(vertex.w), pivots)
         basis, pivots = Basis(rows[:size], piece[rows[:size]], columns[:size]), pivots + made
         budget -= made * size
+        del corner, system, rest, state
     return Outcome([], basis.columns[basis.columns < n], pivots)
 
 
@@ -147,7 +156,9 @@ class _Inverted(NamedTuple):
         return (
             None
             if singular
-            else cls(matrix, lapack.dgetri(factors, order, lwork=64 * len(order))[0])
+            else cls(
+                matrix, lapack.dgetri(factors, order, lwork=64 * len(order), overwrite_lu=True)[0]
+            )
         )
 
     def solve(self, right: Array) -> Array:

@@ -24,7 +24,7 @@ from convexreg.solvers.tall import is_tall, ridge_solver, tall_points
 from convexreg.solvers.working_set import exchange_blocks
 
 # With more rows than this, the interior point method beats SMO on explicit features.
-_MOST_EXCHANGED_ROWS = 600
+_MOST_EXCHANGED_ROWS = 400
 # A dense interior point method takes about a minute here.
 _MOST_DENSE_ROWS = 5000
 _TYPICAL_LOW_RANK = 300
@@ -42,7 +42,7 @@ def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
         _check_size(model)
         yield from _cascade(model, tol, _warm_start(model, start))
     elif len(model.targets) <= _MOST_EXCHANGED_ROWS:
-        budget = _interior_work(*model.space.features.shape)
+        budget = _interior_work(*model.space.features.shape) / 2
         yield from _exchange(model, tol, _warm_start(model, start), budget)
     elif is_tall(features := model.space.features):
         for found in tall_points(
