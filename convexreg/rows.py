@@ -197,11 +197,15 @@ def canonical_rows(
         raise ValueError(f"X must be square for a precomputed kernel; got shape {X.shape}.")
     if not precomputed:
         order = order[np.argsort(y[order], kind="stable")]
-        if (y[order[1:]] == y[order[:-1]]).any():
-            table = np.column_stack([X, y] if details is None else [details, X, y])
-            order = order[np.lexsort(table[order].T)]
-            table = table[order]
-            is_first[1:] = (table[1:] != table[:-1]).any(axis=1)
+        is_first[1:] = y[order[1:]] != y[order[:-1]]
+        # A few columns break most ties, and sorting by all of them takes as long as a fit.
+        for start in -4, 0:
+            if (tied := np.flatnonzero(~(is_first & np.roll(is_first, -1)))).size:
+                parts = [part[order[tied]] for part in (details, X, y) if part is not None]
+                table = np.column_stack(parts)[:, start:]
+                ranked = np.lexsort(table.T)
+                order[tied], table = order[tied][ranked], table[ranked]
+                is_first[tied[1:]] = (table[1:] != table[:-1]).any(axis=1)
     position = np.full(len(y), -1)
     position[order] = np.cumsum(is_first) - 1
     source = order[is_first]

@@ -10,14 +10,14 @@ from __future__ import annotations
 import numba
 import numpy as np
 
-from convexreg.gram import Gram
-from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_inverse, product
+from convexreg.gram import DenseGram, Gram
+from convexreg.linalg import Array, add_to_diagonal, cholesky, cholesky_inverse
 from convexreg.ramps import Ramps
 from convexreg.solvers.lines import FAST
 
 # Kernels are numerically singular. This much damping makes them invertible, and still sends the
 # step along a flat direction all the way to a bound.
-_DAMPING = 1e-10
+_DAMPING = {8: 1e-10, 4: 1e-5}  # by the bytes of an entry
 _FEWEST_PINS = 200
 _DRIFT = 1e-6
 
@@ -31,9 +31,9 @@ def solve_face(
         return None
     row, sign, start, cap, softness = (values[free] for values in ramps.arrays)
     hessian = gram.block(row)
-    add_to_diagonal(hessian, softness + _DAMPING * hessian.diagonal())
+    add_to_diagonal(hessian, softness + _DAMPING[hessian.itemsize] * hessian.diagonal())
     try:
-        inverse = cholesky_inverse(cholesky(hessian.astype(float, copy=False)))
+        inverse = cholesky_inverse(cholesky(hessian.T))
     except np.linalg.LinAlgError:
         return None
     # The unknowns are the signed multipliers, in which the Hessian has no signs.
@@ -42,7 +42,9 @@ def solve_face(
     low, high = np.minimum(sign * cap, 0), np.maximum(sign * cap, 0)
     x = sign * alpha[free]
     pins = np.empty((min(len(x), _FEWEST_PINS + len(x) // 4), len(x)))
-    shift += _follow(inverse, product(inverse, gradient - shift), x, low, high, balanced, pins)
+    shift += _follow(
+        inverse, DenseGram(inverse).times(gradient - shift), x, low, high, balanced, pins
+    )
     # A face that is singular to rounding can lose the equality, which SMO would never restore.
     if balanced and not abs((x - sign * alpha[free]).sum()) <= _DRIFT * np.abs(x).sum():
         return None

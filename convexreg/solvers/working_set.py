@@ -106,6 +106,7 @@ def _improve(
     step_work = size * smo.line_cost(matrix)
     # SMO gets a few steps a row, and about as much work again as Newton's method would take.
     newton_work = 150_000 + np.count_nonzero(ramps.is_free(alpha)) ** 3 / 50
+    newton_work /= 1 + (gram is not qp.gram and _is_large(ramps.is_free(alpha)))
     limit = int(2 * size + 0.6 * newton_work / step_work)
     state = qp.gram.diagonal[block], local, *offers, slots[block], *ramps.arrays[1:], alpha
     steps, settled = smo.run(matrix, state, slack, limit)
@@ -117,10 +118,15 @@ def _improve(
     del matrix  # Newton's method needs the memory
     work: float = size * size + step_work * steps
     # If the block is nearly everything, an exact answer is not wasted and ends the work sooner.
-    if not settled or (size > 0.7 * len(residual) and steps > 0.15 * limit):
+    final = size > 0.7 * len(residual) and steps > 0.15 * limit and (size <= _WHOLE or not stored)
+    if not settled or final:
         current = residual.copy()
         current[block] = local
-        shift = solve_face(qp.gram, ramps, alpha, current, balanced=True)
+        for choice in dict.fromkeys(
+            [gram if _is_large(ramps.is_free(alpha)) else qp.gram, qp.gram]
+        ):
+            if (shift := solve_face(choice, ramps, alpha, current, balanced=True)) is not None:
+                break
         work += newton_work
         if shift is not None:
             return shift, steps, work
@@ -130,3 +136,8 @@ def _improve(
 
 def _whole(gram: Gram) -> Array:
     return np.ascontiguousarray(gram.lines.T) if gram.is_narrow else gram.dense
+
+
+def _is_large(free: Array) -> bool:
+    """Whether Newton's method on these multipliers gains from single precision."""
+    return int(np.count_nonzero(free)) > 500
