@@ -17,7 +17,7 @@ import pandas as pd
 
 
 def encoded(table: pd.DataFrame) -> np.ndarray:
-    return pd.get_dummies(table[["region", "price", "advertising"]]).to_numpy(float)
+    return pd.get_dummies(table.drop(columns="air_time")).to_numpy(float)
 
 
 def tuned(X, y, library, tuning_rows, fitting_rows):
@@ -39,7 +39,7 @@ def tuned(X, y, library, tuning_rows, fitting_rows):
 def fit(table: pd.DataFrame, model: str, library: str, *sizes: str) -> None:
     from sklearn.model_selection import KFold
 
-    X, y, errors = encoded(table), table["revenue"].to_numpy(), []
+    X, y, errors = encoded(table), table["air_time"].to_numpy(), []
     for train, test in KFold(5, shuffle=True, random_state=0).split(X):
         errors.append(
             tuned(X[train], y[train], library, *map(int, sizes)).predict(X[test]) - y[test]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inputs import about, sales, sample
+from benchmarks.inputs import about, flights, sample
 from benchmarks.measure import Run, measure_command
 from benchmarks.table import Row, duration
 from convexreg.evaluation.catalogue import CATALOGUE
@@ -35,7 +36,7 @@ def starts() -> Iterator[Row]:
     peers = {name: script(module) for name, module in IMPORTS.items()}
     yield Row("Import `SVR`", "", script("convexreg"), peers, remark="ours includes scikit-learn")
     fit = "import numpy; t = numpy.load('t.npy'); SVR(C=4, epsilon=0.1{}).fit(t[:, 1:], t[:, 0])"
-    for name, count in ("yacht", 308), ("calhousing", 20_000):
+    for name, count in ("diabetes", 442), ("weather", 20_000):
         X, y = sample(name, count)
         np.save("t.npy", np.column_stack([y, X]))
         peers = {
@@ -66,19 +67,19 @@ def by_hand(count: int, model: str, budget: dict[str, int]) -> dict[str, Run]:
 def tuning(task: str, count: int, ours: Run, error: float, peers: dict[str, Run]) -> Row:
     theirs = float(min(peers.values(), key=lambda run: run.seconds).result)
     return Row(
-        task, f"sales {count:,}", ours, peers, remark=f"RMSE {error:.3f} against {theirs:.3f}"
+        task, f"flights {count:,}", ours, peers, remark=f"RMSE {error:.3f} against {theirs:.3f}"
     )
 
 
 def fit(count: int) -> Row:
-    ours = convexreg(f"fit {count}.csv --target revenue -o {count}.model")
+    ours = convexreg(f"fit {count}.csv --target air_time -o {count}.model")
     error = float(re.search(r"^  model +\S+ +(\S+)", ours.result, re.M)[1])
     budget = vars(Budget.of(CATALOGUE["svr"].pace, 60 / 6, count))
     return tuning("`convexreg fit`", count, ours, error, by_hand(count, f"{count}.{{}}", budget))
 
 
 def compare(count: int) -> Row:
-    ours = convexreg(f"compare {count}.csv --target revenue --model svr --budget 20 --json")
+    ours = convexreg(f"compare {count}.csv --target air_time --model svr --budget 20 --json")
     found = json.loads(ours.result)
     peers = by_hand(count, "-", found["budgets"]["svr"])
     return tuning(
@@ -92,26 +93,27 @@ def predict(fitted: int, count: int) -> Row:
         f"script, {name}": measure_command(
             [BY_HAND, "predict", f"{count}.csv", f"{fitted}.{name}", "out.csv"]
         )
-        for name in (["intelex"] if fitted > 10_000 else LIBRARIES)
+        for name in (["intelex"] if fitted >= 10_000 else LIBRARIES)
     }
-    return Row("`convexreg predict`", f"sales {count:,}, fitted on {fitted:,}", ours, peers)
+    return Row("`convexreg predict`", f"flights {count:,}, fitted on {fitted:,}", ours, peers)
 
 
 def rows() -> Iterator[Row]:
+    compileall.compile_dir(BY_HAND.parents[1] / "convexreg", quiet=1)  # as pip does for the peers
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         yield from starts()
-        for count in 200, 20_000, 10**6:
-            sales(count).to_csv(f"{count}.csv", index=False)
-        convexreg("compare 200.csv --target revenue --folds 2")  # compile outside the timings
-        yield from (case(count) for case in (fit, compare) for count in (200, 20_000))
-        yield from (predict(*sizes) for sizes in ((200, 200), (200, 10**6), (20_000, 10**6)))
-        table = "--target revenue"
+        for count in 200, 10_000, 10**6:
+            flights(count).to_csv(f"{count}.csv", index=False)
+        convexreg("compare 200.csv --target air_time --folds 2")  # compile outside the timings
+        yield from (case(count) for case in (fit, compare) for count in (200, 10_000))
+        yield from (predict(*sizes) for sizes in ((200, 200), (200, 10**6), (10_000, 10**6)))
+        table = "--target air_time"
         for task, count, line in (
             ("fit", 10**6, f"fit 1000000.csv {table}"),
             ("compare", 200, f"compare 200.csv {table}"),
-            ("compare", 20_000, f"compare 20000.csv {table}"),
+            ("compare", 10_000, f"compare 10000.csv {table}"),
             ("solvers", 200, f"solvers 200.csv {table}"),
             ("derive twin", 0, "derive twin"),
             ("--help", 0, "--help"),
         ):
-            yield Row(f"`convexreg {task}`", f"sales {count:,}" * bool(count), convexreg(line))
+            yield Row(f"`convexreg {task}`", f"flights {count:,}" * bool(count), convexreg(line))

@@ -15,10 +15,10 @@ from benchmarks.inputs import about, sample
 from benchmarks.measure import measure
 from benchmarks.peers import best_solver, reaches
 from benchmarks.table import Row
-from convexreg import PDISVR, SVR, TwinSVR
+from convexreg import PDISVR, SVR, DeclaredRegressor, TwinSVR, quad_form
 from convexreg.linalg import Array
 from convexreg.losses import Huber, Loss
-from convexreg.variants import EpsilonTSVR
+from convexreg.variants import EpsilonTSVR, LeastSquaresTSVR, NuTSVR
 
 r = sp.Symbol("r", real=True)
 HUBER = sp.Piecewise((r**2 / 2, abs(r) <= 0.5), (abs(r) / 2 - 0.125, True))
@@ -26,6 +26,18 @@ SIX_PIECES = sp.Piecewise(
     (-r - 0.375, r < -1), (r**2 / 2 + 0.125, r < -0.5), (-r / 2, r < 0),
     (r**2, r < 0.25), (r - 0.1875, r < 1), (2 * r - 1.1875, True),
 )  # fmt: skip
+
+
+class OwnRidge(DeclaredRegressor):
+    """Least absolute deviations with a kernel ridge, and no solver of its own."""
+
+    def declare_primal(self, K: Array, y: Array, s: Array) -> Any:
+        w = cp.Variable(len(y))
+        return cp.Problem(cp.Minimize(s @ cp.abs(y - K @ w) + quad_form(w, K) / 2)), w, 0
+
+    def declare_dual(self, K: Array, y: Array, s: Array) -> cp.Problem:
+        beta = cp.Variable(len(y), bounds=[-s, s])
+        return cp.Problem(cp.Maximize(y @ beta - quad_form(beta, K) / 2))
 
 
 def lp_by_hand(model: Any, X: Array, y: Array, solver: str, **options: Any) -> float:
@@ -59,35 +71,41 @@ def against_its_dual(task: str, model: Any, name: str, count: int, target: float
 
 
 def own_huber(family: Any) -> Row:
-    X, y = sample("calhousing", 1000)
+    X, y = sample("concrete", 1000)
     losses = Loss.from_expression(HUBER), Huber(0.5)
     own, built_in = (measure(partial(family(loss).fit, X, y)) for loss in losses)
     task = f"`{family.__name__}.fit`, Huber as an expression"
-    return Row(task, about("calhousing", X), own, {"the built-in loss": built_in}, 0.9)
+    return Row(task, about("concrete", X), own, {"the built-in loss": built_in}, 0.9)
 
 
 def rows() -> Iterator[Row]:
     for family in SVR, TwinSVR, PDISVR:  # compile outside the timings
         family().fit(*sample("friedman", 800))
-    yield linear_program(PDISVR, "cpus", 209, 1)
-    yield linear_program(PDISVR, "diamonds", 1000, 100)
-    yield linear_program(SVR, "sseci", 1000, 1)
-    yield linear_program(SVR, "friedman", 1000, 100)
+    yield linear_program(PDISVR, "bodyfat", 252, 1)
+    for family, name, C in (
+        (PDISVR, "concrete", 1),
+        (PDISVR, "ames", 100),
+        (SVR, "txhousing", 1),
+        (SVR, "concrete", 100),
+        (SVR, "friedman", 100),
+    ):
+        yield linear_program(family, name, 1000, C)
     for family in SVR, TwinSVR:
         yield own_huber(family)
         model = family(Loss.from_expression(SIX_PIECES))
-        yield against_its_dual(
-            f"`{family.__name__}.fit`, six pieces", model, "calhousing", 1000, 10
-        )
+        yield against_its_dual(f"`{family.__name__}.fit`, six pieces", model, "concrete", 1000, 10)
     grid = np.linspace(-3, 0, 30)[:, None]
     rising = SVR(gamma=1.0, constraints=lambda f: [cp.diff(f(grid)) >= 0])
     for count in 150, 1500:
-        yield against_its_dual("`SVR.fit`, 29 constraints", rising, "sinc", count)
-    for name, count in ("cpus", 209), ("calhousing", 700):
+        yield against_its_dual("`SVR.fit`, 29 constraints", rising, "waves-1", count)
+    for name, count in ("bodyfat", 252), ("concrete", 700):
         yield against_its_dual(
             "`TwinSVR.fit`, Huber fit term", TwinSVR(fit_loss="huber"), name, count
         )
     yield against_its_dual(
-        "`SVR.fit`, even, quantile", SVR("pinball", symmetry="even"), "sinc", 1000
+        "`SVR.fit`, even, quantile", SVR("pinball", symmetry="even"), "waves-1", 1000
     )
-    yield against_its_dual("`EpsilonTSVR.fit`, a declared model", EpsilonTSVR(), "cpus", 209)
+    for variant in EpsilonTSVR, NuTSVR, LeastSquaresTSVR:
+        for name, count in ("bodyfat", 252), ("concrete", 700):
+            yield against_its_dual(f"`{variant.__name__}.fit`", variant(), name, count)
+    yield against_its_dual("A model of your own", OwnRidge(), "bodyfat", 252)

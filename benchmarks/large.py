@@ -17,6 +17,7 @@ from benchmarks.measure import measure
 from benchmarks.table import Row, duration
 from convexreg import MAPESVR, PDISVR, SVR, TwinSVR
 from convexreg.losses import Pinball
+from convexreg.variants import EpsilonTSVR
 
 RANK = 300
 # LinearSVR's default, and a far looser one that costs it little accuracy.
@@ -50,12 +51,14 @@ def liblinear(tol: float) -> LinearSVR:
 
 
 def rows() -> Iterator[Row]:
-    for family in SVR, PDISVR:  # compile outside the timings
+    for family in SVR, TwinSVR, PDISVR, EpsilonTSVR:  # compile outside the timings
         family(rank=10).fit(*sample("friedman", 3000))
+    SVR(rank=RANK).fit(*sample("friedman", 50_000))  # BLAS keeps the buffers that it first touches
     for name, count, gamma in (
-        ("diamonds", 45_000, 0.11),
-        ("friedman", 200_000, 0.1),
-        ("friedman", 10**6, 0.1),
+        ("flights", 45_000, 0.08),
+        ("flights", 200_000, 0.08),
+        ("waves", 200_000, 0.1),
+        ("waves", 10**6, 0.1),
     ):
         peers = {
             f"`Nystroem` + `LinearSVR`, tol {tol:g}": nystroem(gamma, liblinear(tol))
@@ -66,16 +69,16 @@ def rows() -> Iterator[Row]:
         )
     squares = SVR("squared", C=1, epsilon=0, gamma=0.1, rank=RANK)
     ridge = {"`Nystroem` + `Ridge`": nystroem(0.1, Ridge())}
-    yield fit(f"LS-SVR, `rank={RANK}`", squares, "friedman", 200_000, ridge)
-    for family, rank in (MAPESVR, RANK), (TwinSVR, RANK), (PDISVR, 100):
+    yield fit(f"LS-SVR, `rank={RANK}`", squares, "flights", 200_000, ridge)
+    for family, rank in (MAPESVR, RANK), (TwinSVR, RANK), (PDISVR, 100), (EpsilonTSVR, RANK):
         for count in 100_000, 10**6:
-            yield fit(f"`{family.__name__}(rank={rank})`", family(rank=rank), "friedman", count, {})
+            yield fit(f"`{family.__name__}(rank={rank})`", family(rank=rank), "waves", count, {})
     linear = SVR(C=1, epsilon=0.1, kernel="linear")
-    for name, count in ("yacht", 280), ("diamonds", 45_000), ("friedman-40", 500_000):
+    for name, count in ("diabetes", 400), ("flights", 45_000), ("waves-40", 500_000):
         peers = {f"`LinearSVR`, tol {tol:g}": liblinear(tol) for tol in TOLERANCES[count > 10**5 :]}
         yield fit("`SVR`, linear", linear, name, count, peers)
     quantile = {"`QuantileRegressor`": QuantileRegressor(quantile=0.9, alpha=0, solver="highs-ipm")}
-    for name, count in ("yacht", 280), ("calhousing", 18_000):
+    for name, count in ("diabetes", 400), ("weather", 18_000):
         yield fit(
             "`SVR`, linear quantile",
             SVR(Pinball(0.9), C=1e4, kernel="linear"),

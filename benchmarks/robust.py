@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from benchmarks.inputs import about, quadratic, sample
+from benchmarks.inputs import about, saddle, sample
 from benchmarks.measure import measure
 from benchmarks.peers import best_solver
 from benchmarks.table import Row
@@ -43,7 +43,7 @@ def against_the_sdp(estimator: Any, name: str, X: Array, y: Array) -> Row:
 def growth() -> Iterator[Row]:
     last = None
     for count in 10_000, 100_000, 1_000_000:
-        X, y = quadratic(count, 5)
+        X, y = saddle(count, 5)
         run = measure(partial(robust(2).fit, X, y), 1)
         remark = ""
         if last:
@@ -51,7 +51,7 @@ def growth() -> Iterator[Row]:
             remark = f"{time:.1f} times the time above, {memory:.1f} times the memory"
         yield Row(
             "`RobustQuadraticRegressor.fit`",
-            about("quadratic", X, norm=2),
+            about("saddle", X, norm=2),
             last := run,
             remark=remark,
         )
@@ -59,17 +59,11 @@ def growth() -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     for norm in NORMS:  # compile outside the timings
-        robust(norm).fit(*quadratic(50, 1))
+        robust(norm).fit(*saddle(50, 1))
     usa = load_dataset("energy-usa")
     yield against_the_sdp(EnergyGrowthRegressor(), "energy-usa", usa.X.to_numpy(), usa.y.to_numpy())
-    yield against_the_sdp(robust(2), "yacht", *sample("yacht", 308))
-    sizes = [
-        (50, 1, 2),
-        (50, 1, "inf"),
-        *((1000, 3, norm) for norm in NORMS),
-        (1000, 8, 1),
-        (5000, 5, "inf"),
-    ]
-    for count, columns, norm in sizes:
-        yield against_the_sdp(robust(norm), "quadratic", *quadratic(count, columns))
+    yield against_the_sdp(robust(2), "concrete", *sample("concrete", 300))
+    for count, columns in (50, 1), (1000, 3), (1000, 8), (5000, 5):
+        for norm in NORMS:
+            yield against_the_sdp(robust(norm), "saddle", *saddle(count, columns))
     yield from growth()

@@ -72,13 +72,13 @@ def reweighted(name: str, count: int) -> Row:
 def rows() -> Iterator[Row]:
     for name in "friedman", "friedman-60":  # compile outside the timings
         RMSPESVR().fit(*sample(name, 1600))
-    yield fit("LS-SVR", "yacht", 308)
-    yield fit("LS-SVR", "calhousing", 5000)
-    yield fit("LS-SVR", "friedman-300", 5000)
-    yield fit("`RMSPESVR`", "sseci", 5000)
-    yield fit("`RMSPESVR`", "diamonds", 12_000)
-    yield reweighted("auto", 392)
-    yield reweighted("diamonds", 4000)
-    yield search("LS-SVR", "friedman", 2000, 5, 20)
-    yield search("`RMSPESVR`", "calhousing", 2000, 5, 20)
-    yield search("LS-SVR", "cpus", 209, LeaveOneOut(), 5)
+    yield fit("LS-SVR", "bodyfat", 252)
+    for name in "chicago", "weather", "waves-300":
+        yield fit("LS-SVR", name, 5000)
+    for name, count in ("txhousing", 5000), ("sseci", 5000), ("flights", 12_000):
+        yield fit("`RMSPESVR`", name, count)
+    yield reweighted("diabetes", 442)
+    yield reweighted("deliveries", 4000)
+    yield search("LS-SVR", "ames", 2000, 5, 20)
+    yield search("`RMSPESVR`", "txhousing", 2000, 5, 20)
+    yield search("LS-SVR", "wisconsin", 194, LeaveOneOut(), 5)

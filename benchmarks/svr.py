@@ -18,24 +18,30 @@ from convexreg.linalg import Array
 
 EPSILON = 0.1
 FITS = [
-    *((name, count, C) for name, count in [("yacht", 308), ("auto", 392)] for C in (1, 100)),
+    *((name, count, C) for name, count in [("bodyfat", 252), ("auto", 392)] for C in (1, 100)),
     *(
-        (name, 2500, C)
-        for name in ("diamonds", "calhousing", "friedman", "friedman-40")
+        (name, 2900, C)
+        for name in ("txhousing", "weather", "deliveries", "ames", "chicago", "waves")
         for C in (1, 100)
     ),
+    ("waves-300", 2900, 1),
     ("friedman-300", 2500, 1),
-    ("sseci", 6000, 1),
-    ("friedman-40", 6000, 1),
-    *((name, 20_000, 1) for name in ("diamonds", "friedman")),
-    *((name, 20_000, 100) for name in ("calhousing", "elecdemand")),
+    ("deliveries", 10_000, 1),
+    *((name, 20_000, 1) for name in ("flights", "waves", "diamonds")),
+    *((name, 20_000, 100) for name in ("flights", "calhousing", "elecdemand")),
 ]
 PERCENTAGE_FITS = [
-    ("cpus", 209, 1),
-    *((name, 2500, C) for name in ("diamonds", "elecdemand") for C in (1, 100)),
-    ("calhousing", 20_000, 1),
+    ("ozone", 111, 1),
+    *((name, 2900, C) for name in ("txhousing", "ames") for C in (1, 100)),
+    *((name, 20_000, 1) for name in ("flights", "calhousing")),
 ]
-PREDICTIONS = [("auto", 392), ("calhousing", 2500), ("friedman-40", 2500), ("elecdemand", 12_000)]
+PREDICTIONS = [
+    ("diabetes", 442),
+    *((name, 2900) for name in ("txhousing", "ames", "chicago")),
+    ("weather", 12_000),
+    ("calhousing", 2500),
+    ("elecdemand", 12_000),
+]
 
 
 def peer_gap(peer: Any, X: Array, y: Array, C: Array) -> float:

@@ -25,12 +25,12 @@ from convexreg.solvers import certify
 
 RIDGE = 0.01
 CASES = [
-    ("yacht", 308, Huber(0.5), 1.0),
-    *((name, 1000, Huber(0.5), C) for name in ("sinc", "calhousing") for C in (1.0, 64.0)),
-    ("friedman", 1000, Huber(0.5), 4.0),
-    *((name, 1000, Absolute(), 1.0) for name in ("friedman", "elecdemand")),
-    ("diamonds", 2500, Huber(0.5), 1.0),
-    ("sseci", 2500, Absolute(), 1.0),
+    ("bodyfat", 252, Huber(0.5), 1.0),
+    *((name, 1000, Huber(0.5), C) for name in ("concrete", "ames", "txhousing") for C in (1, 64)),
+    ("calhousing", 1000, Huber(0.5), 64.0),
+    *((name, 1000, Absolute(), 1.0) for name in ("concrete", "weather", "elecdemand")),
+    ("chicago", 2500, Huber(0.5), 1.0),
+    ("flights", 2500, Absolute(), 1.0),
 ]
 
 
@@ -99,6 +99,7 @@ def paper_grid() -> Row:
 
 
 def rows() -> Iterator[Row]:
-    TwinSVR("absolute").fit(*sample("sinc", 100))  # compile outside the timings
+    for count in 100, 600:  # compile outside the timings
+        TwinSVR("absolute").fit(*sample("friedman", count))
     yield from (fit(*case) for case in CASES)
     yield paper_grid()

@@ -113,14 +113,14 @@ def conformal(name: str, count: int) -> Row:
 def workers() -> Iterator[Row]:
     from distributed import Client
 
-    X, y = sample("diamonds", 600)
+    X, y = sample("concrete", 600)
     run = partial(cr.compare, ["twin", "svr"], X, y, cv=4, inner_cv=3, progress=False)
     serial = {"ours in one process": measure(run)}
 
     def row(task: str, call: Callable[[], Any]) -> Row:
         call()  # start the workers
         return Row(
-            task, about("diamonds", X), measure(call), serial, 1, "memory without the workers'"
+            task, about("concrete", X), measure(call), serial, 1, "memory without the workers'"
         )
 
     yield row("`compare(n_jobs=2)`", partial(run, n_jobs=2))
@@ -158,9 +158,9 @@ def rows() -> Iterator[Row]:
     cr.SVR(C=100).fit(X, y)
     each_peer(lambda svr, jobs: cross_validate(svr, X, y, n_jobs=jobs))
     for case in search, swarm, comparison, conformal:
-        yield case("yacht", 308)
-        yield case("calhousing", 8000 if case is conformal else 2500)
+        yield case("diabetes", 442)
+        yield case("weather", 8000 if case is conformal else 2500)
     yield from workers()
-    yield from files("yacht", 308)
-    yield from files("calhousing", 10_000)
+    yield from files("diabetes", 442)
+    yield from files("weather", 10_000)
     yield from without_a_peer()

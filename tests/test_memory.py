@@ -189,6 +189,6 @@ raise SystemExit(main(line))
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path
     )
     assert done.returncode == 0, done.stderr
-    assert "An exact fit of 6,000 rows needs about 720 MB" in done.stdout
+    assert "An exact fit of 6,000 rows needs about 864 MB" in done.stdout
     rank = re.search(r"twin tunes on [\d,]+ and fits on all with (rank=\d+)", done.stderr)[1]
     assert re.search(rf"for {rank}, which leaves out .*\n  optimal", done.stdout)

@@ -37,7 +37,7 @@ DENSE = Pace(600, 3200, 3.0, 200, 25_000)
 _CHOLESKY = Pace(900, 5000, 1.25, 400, 60_000)
 _SMO = Pace(700, 10_000, 0.1, 300, 45_000)
 _LINEAR_PROGRAM = Pace(350, 3000, 2.0, 60, 30_000)
-_CVXPY = Pace(15, 250)
+_VARIANT = Pace(300, 2400, 4.0, 200, 10_000)
 _QUADRATIC = Pace(100, 7000)
 
 
@@ -98,9 +98,9 @@ CATALOGUE: dict[str, Entry] = {
         default=False,
         pace=_QUADRATIC,
     ),
-    "epsilon-tsvr": Entry(EpsilonTSVR, "ε-twin SVR, through cvxpy", default=False, pace=_CVXPY),
-    "nu-tsvr": Entry(NuTSVR, "ν-twin SVR, through cvxpy", default=False, pace=_CVXPY),
-    "ls-tsvr": Entry(LeastSquaresTSVR, "Least-squares twin SVR", default=False, pace=_CVXPY),
+    "epsilon-tsvr": Entry(EpsilonTSVR, "ε-twin SVR", default=False, pace=_VARIANT),
+    "nu-tsvr": Entry(NuTSVR, "ν-twin SVR", default=False, pace=_VARIANT),
+    "ls-tsvr": Entry(LeastSquaresTSVR, "Least-squares twin SVR", default=False, pace=_VARIANT),
 }
 
 

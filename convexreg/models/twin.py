@@ -48,8 +48,8 @@ SIDES = ("lower", "upper")
 SIGNS = (-1, 1)
 # Beyond this many rows a fit outweighs the overhead that stacking saves.
 _MOST_STACKED_ROWS = 1000
-# The features, G, and the part of G that Newton's method inverts.
-_GRAMS = 2.5
+# The features, G, a copy of it in single precision, and the part that Newton's method inverts.
+_GRAMS = 3
 
 
 class TwinPoint(NamedTuple):
