@@ -93,7 +93,7 @@ class Gram(ABC):
 class DenseGram(Gram):
     matrix: Array
     owned: bool = False
-    """Whether nobody else holds the matrix, so that it may serve as its own scratch space."""
+    """Whether to use the matrix as its own scratch space; nothing may read it meanwhile."""
 
     def __len__(self) -> int:
         return len(self.matrix)
@@ -104,12 +104,15 @@ class DenseGram(Gram):
 
     @contextmanager
     def scratch(self) -> Iterator[Array]:
+        if not self.owned:
+            yield self.block(np.arange(len(self)))
+            return
         diagonal = self.diagonal
-        matrix = self.matrix if self.owned else self.block(np.arange(len(self)))
         try:
-            yield matrix
+            yield self.matrix
         finally:
-            np.fill_diagonal(mirror_lower(matrix.T), diagonal)
+            mirror_lower(self.matrix.T)
+            np.fill_diagonal(self.matrix, diagonal)
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
         if columns is rows and np.array_equal(rows, np.arange(len(self))):

@@ -1,8 +1,10 @@
+import copy
 import pickle
 
 import cvxpy as cp
 import numpy as np
 import pytest
+import scipy.sparse
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 
@@ -93,6 +95,12 @@ class Ridge(DeclaredRegressor):
         return cp.Problem(cp.Minimize(s @ cp.square(y - values) + norm)), w, 0
 
 
+def pilot(K):
+    """1, by way of a problem of its own."""
+    v, column = cp.Variable(24), K[:, 0]
+    return round(cp.Problem(cp.Minimize(1 + cp.norm(K @ v - column))).solve("CLARABEL"), 3)
+
+
 SPELLINGS = [
     lambda K, w: (K @ w, quad_form(w, K)),
     lambda K, w: (w @ K, cp.quad_form(w, cp.psd_wrap(K))),
@@ -100,6 +108,8 @@ SPELLINGS = [
     lambda K, w: (cp.hstack([row @ w for row in K]), quad_form(w, K.copy())),
     lambda K, w: (np.eye(K.shape[0]) @ K[:, :] @ w, quad_form(w, K @ np.eye(len(K)))),
     lambda K, w: ((K @ cp.vstack([w, w]).T)[:, 1], [K @ cp.Variable(24), quad_form(w, K)][1]),
+    lambda K, w: (copy.deepcopy(K) @ w + K @ cp.Constant(np.zeros(24)), quad_form(w, K)),
+    lambda K, w: (K @ scipy.sparse.eye(24) @ w, pilot(K) * quad_form(w, K)),
 ]
 
 
@@ -128,8 +138,11 @@ def test_a_proposal_is_judged_by_the_declaration():
             w = np.linalg.solve(K + np.diag(1 / s), y)
             return {"w": w + self.error, "beta": w}
 
-    class Changed(Proposing):
+    class Mixin:
         declare_primal = Ridge.declare_primal
+
+    class Changed(Mixin, Proposing):
+        pass
 
     class Forgetful(Proposing):
         def propose(self, K, y, s, tol):

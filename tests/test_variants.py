@@ -59,6 +59,13 @@ def test_the_native_solver_agrees_with_clarabel(variant, rows, params):
     assert_close(ours.predict(X), theirs.predict(X), 1e-3)
 
 
+@every_variant
+@pytest.mark.parametrize("params", [{}, {"kernel": "linear"}, {"rank": 5}], ids=str)
+def test_a_constant_target(variant, params):
+    model = variant(solver="native", **params).fit(X, np.full(24, 3.0))
+    np.testing.assert_allclose(model.predict(X), 3)
+
+
 def test_epsilon_tsvr_solves_the_published_dual():
     expected = mean_of_twins(0.3, 0.05, 0.05)
     assert_close(fitted_values(EpsilonTSVR, C=0.3, epsilon=0.05), expected, 1e-4)

@@ -54,8 +54,6 @@ class DeclaredRegressor(KernelRegressor):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         dataclass(eq=False, repr=False)(cls)
-        if "propose" not in vars(cls) and {"declare_primal", "declare_dual"} & vars(cls).keys():
-            cls.propose = DeclaredRegressor.propose  # type: ignore[method-assign]
 
     @abstractmethod
     def declare_primal(self, K: Array, y: Array, s: Array) -> tuple[cp.Problem, cp.Expression, Any]:
@@ -78,7 +76,7 @@ class DeclaredRegressor(KernelRegressor):
 
     def declare(self, rows: Rows) -> DeclaredModel:
         kernel, rank, frozen = self._kernel(rows), self._rank(), clone(self)
-        proposes = type(self).propose is not DeclaredRegressor.propose
+        proposes = _proposes(type(self))
         matrix = rows.shared(
             "matrix", (kernel, rank), lambda rows: _matrix(rows, kernel, rank, proposes)
         )
@@ -90,6 +88,13 @@ class DeclaredRegressor(KernelRegressor):
         return super().ladders(rows) | (
             {"C": Ladder(C, 4, reach=range(-6, 7))} if C and is_number(C) else {}
         )
+
+
+def _proposes(kind: type) -> bool:
+    """Whether `propose` was written for the declarations that the class has now."""
+    names = {"propose", "declare_primal", "declare_dual"}
+    latest = next(base for base in kind.__mro__ if names & vars(base).keys())
+    return "propose" in vars(latest) and latest is not DeclaredRegressor
 
 
 def _matrix(

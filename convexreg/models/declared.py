@@ -56,9 +56,9 @@ class DeclaredModel(Model[DeclaredPoint]):
     def landmarks(self) -> Landmarks | None:
         return self.approximation
 
-    def data(self, for_solver: bool = False) -> tuple[Any, Array, Array]:
-        wrapped = isinstance(self.gram, FactoredGram) or isinstance(self, ProposedModel)
-        K = KernelMatrix(self.gram, for_solver) if wrapped else read_only(self.gram.dense)
+    def data(self, solvable: bool = True) -> tuple[Any, Array, Array]:
+        wrapped = isinstance(self.gram, FactoredGram) or not solvable
+        K = KernelMatrix(self.gram, solvable) if wrapped else read_only(self.gram.dense)
         return K, read_only(self.rows.y), read_only(self.rows.weights)
 
     def _declared(self, *data: Any) -> Primal:
@@ -90,7 +90,7 @@ class DeclaredModel(Model[DeclaredPoint]):
     @cached_property
     def _judges(self) -> tuple[Primal, cp.Problem | None]:
         """Copies that no solver sees, for evaluating points."""
-        data = self.data()
+        data = self.data(solvable=not isinstance(self, ProposedModel))
         return self._declared(*data), self._declared_dual(*data)
 
     @property
@@ -98,14 +98,12 @@ class DeclaredModel(Model[DeclaredPoint]):
         return "solver" if self._judges[1] is None else "recomputed"
 
     def primal(self) -> cp.Problem:
-        data = self.data(for_solver=True)
-        return _completed(self._declared(*data).problem, data[0])
+        return _for_solver(self._declared(*self.data()).problem)
 
     def dual(self) -> cp.Problem:
-        data = self.data(for_solver=True)
-        if (dual := self._declared_dual(*data)) is None:
+        if (dual := self._declared_dual(*self.data())) is None:
             raise ValueError("This model declares no dual.")
-        return _completed(dual, data[0])
+        return _for_solver(dual)
 
     def problems(self, form: str) -> list[cp.Problem]:
         """Both, since neither's variables can be worked out from the other's."""
@@ -156,7 +154,7 @@ class ProposedModel(DeclaredModel):
     propose: Callable[..., Mapping[str, Any]]
 
     def proposed_points(self, tol: float, start: Any) -> Iterator[tuple[DeclaredPoint, int]]:
-        values = self.propose(*self.data(), tol)
+        values = self.propose(*self.data(solvable=False), tol)
         (problem, *_), dual = self._judges
         if dual is None:
             raise ValueError("propose needs declare_dual, or nothing could certify its answer.")
@@ -167,8 +165,10 @@ class ProposedModel(DeclaredModel):
         yield DeclaredPoint(primal, multipliers, -math.inf), 1
 
 
-def _completed(problem: cp.Problem, K: Any) -> cp.Problem:
-    return K.completed(problem) if isinstance(K, KernelMatrix) else problem
+def _for_solver(problem: cp.Problem) -> cp.Problem:
+    from convexreg.models.gram_atoms import with_halves
+
+    return with_halves(problem)
 
 
 def _variables(problem: cp.Problem) -> list[cp.Variable]:

@@ -13,20 +13,19 @@ from convexreg.linalg import Array
 if TYPE_CHECKING:
     import cvxpy as cp
 
-HALF = "factor.T@"  # starts the names of the new variables
+HALF = "factor.T@"  # starts the names of the variables that stand for some Lᵀx
 
 
 class KernelMatrix(NDArrayOperatorsMixin):
     """`K @ x` and `quad_form(x, K)` use the Gram matrix as it is kept; other uses form the array.
 
-    cvxpy would multiply L·(Lᵀx) out, so for a solver each Lᵀx becomes a variable of its own.
+    Expressions for a problem that is never `solvable` hold no copy of it.
     """
 
     ndim = 2
 
-    def __init__(self, gram: Gram, for_solver: bool = False) -> None:
-        self.gram, self.for_solver, self.shape = gram, for_solver, (len(gram), len(gram))
-        self.definitions: list[cp.Constraint] = []
+    def __init__(self, gram: Gram, solvable: bool) -> None:
+        self.gram, self.solvable, self.shape = gram, solvable, (len(gram), len(gram))
 
     def __len__(self) -> int:
         return len(self.gram)
@@ -38,31 +37,17 @@ class KernelMatrix(NDArrayOperatorsMixin):
     def __matmul__(self, other: Any) -> Any:
         import cvxpy as cp
 
-        from convexreg.models.gram_atom import GramTimes
+        from convexreg.models.gram_atoms import GramTimes, TransposedFactor
 
-        if not isinstance(other, cp.Expression):
-            return self.gram.times(np.asarray(other, float))
-        if not other.is_affine():  # the DCP rules need the signs of the entries
-            return np.asarray(self) @ other
-        if not self.for_solver:
+        if isinstance(other, np.ndarray):
+            return self.gram.times(other.astype(float, copy=False))
+        # Of anything but an affine expression, the DCP rules need the signs of the entries.
+        affine = isinstance(other, cp.Expression) and other.is_affine()
+        if affine and not self.solvable:
             return GramTimes(other, self.gram)
-        if not isinstance(self.gram, FactoredGram):
-            return self.gram.dense @ other
-        half = self.gram.factor.T @ other
-        named = cp.Variable(half.shape, f"{HALF}{len(self.definitions)}")
-        self.definitions.append(named == half)
-        return self.gram.factor @ named
-
-    def completed(self, problem: cp.Problem) -> cp.Problem:
-        """The problem, and the definitions of the new variables that it uses."""
-        import cvxpy as cp
-
-        used, needed = {variable.id for variable in problem.variables()}, []
-        for definition in reversed(self.definitions):
-            if definition.args[0].id in used:
-                used.update(variable.id for variable in definition.variables())
-                needed.append(definition)
-        return cp.Problem(problem.objective, [*problem.constraints, *needed])
+        if affine and isinstance(self.gram, FactoredGram):
+            return self.gram.factor @ (TransposedFactor(self.gram.factor.T) @ other)
+        return np.asarray(self) @ other
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(read_only(self.gram.dense), dtype, copy=copy)

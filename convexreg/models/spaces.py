@@ -169,4 +169,5 @@ def coefficient_space(rows: Rows, kernel: Kernel, rank: int | None) -> Coefficie
         matrix = kernel(rows.X, rows.points)
     if given:
         check_symmetric(matrix)
-    return CoefficientSpace(rows, kernel, DenseGram(matrix, owned=matrix is not rows.X))
+    owned = count > _MOST_STORED_ROWS and matrix is not rows.X
+    return CoefficientSpace(rows, kernel, DenseGram(matrix, owned))

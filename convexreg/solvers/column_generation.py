@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from convexreg import memory
-from convexreg.gram import FactoredGram
+from convexreg.gram import FactoredGram, Gram
 from convexreg.linalg import Array, Indices, product
 from convexreg.losses import Absolute
 from convexreg.models.lp_svr import LPSVRModel
@@ -33,6 +33,12 @@ _ROUGHEST = 0.03
 _FEWEST_LAZY_ROWS = 2000
 
 
+def _with_ones(gram: Gram, rows: Indices, columns: Indices) -> Array:
+    lines = gram.block(rows, np.append(columns, 0))
+    lines[:, -1] = 1.0
+    return lines
+
+
 @dataclass(frozen=True, eq=False)
 class _OnColumns(RampQP):
     """Its factor is some columns of the Gram matrix and a column of ones, and is never stored."""
@@ -44,9 +50,7 @@ class _OnColumns(RampQP):
         return len(self.gram), len(self.columns) + 1
 
     def lines(self, rows: Indices) -> Array:
-        lines = self.gram.block(rows, np.append(self.columns, 0))
-        lines[:, -1] = 1.0
-        return lines
+        return _with_ones(self.gram, rows, self.columns)
 
     def values(self, w: Array) -> Array:
         spread = np.bincount(self.columns, w[:-1], len(self.gram))
@@ -87,18 +91,21 @@ class _Lasso(NamedTuple):
         memory.require(
             (count + rows * (not lazy)) * count, self.width, "With the l1 penalty, a fit"
         )
-        whole: RampQP = _OnColumns(qp.gram, *problem, identity_rows=count, columns=columns)
-        if self.mixing is not None:
-            design = product(qp.factor, self.mixing[np.append(columns, 0)].T)
-            design[:, count] = qp.bias_column
-            whole = RampQP(FactoredGram(design), *problem, identity_rows=count)
-        elif not lazy:
-            whole = RampQP(
-                FactoredGram(whole.lines(np.arange(rows))), *problem, identity_rows=count
-            )
+        whole: RampQP
+        if lazy:
+            whole = _OnColumns(qp.gram, *problem, identity_rows=count, columns=columns)
+        else:
+            whole = RampQP(FactoredGram(self._design(columns)), *problem, identity_rows=count)
         found, w = interior_point(whole, tol), np.zeros(self.width)
         w[columns] = found.w[:count]
         return found._replace(alpha=found.alpha[: len(qp.ramps)], w=w, shift=found.w[count])
+
+    def _design(self, columns: Indices) -> Array:
+        if self.mixing is None:
+            return _with_ones(self.qp.gram, np.arange(self.width), columns)
+        design = product(self.qp.factor, self.mixing[np.append(columns, 0)].T)
+        design[:, -1] = self.qp.bias_column
+        return design
 
     def needed(self, w: Array, columns: Indices) -> Indices:
         """Of far more columns than A's rank, a few that give the same Aw and the same ‖w‖₁."""
@@ -184,7 +191,7 @@ def _generate(
         columns = np.union1d(columns, _entering(price, _FRESH + len(columns) // 2))
         if not len(columns):
             break
-        if lasso.mixing is None and len(columns) > count / 3 and not whole:
+        if lasso.mixing is None and len(columns) > count / 2 and not whole:
             whole, columns, accuracy = True, np.arange(count), finest
     yield found
 

@@ -95,7 +95,7 @@ def _bordered(model: SVRModel, compliance: Array) -> Points:
         with suppress(np.linalg.LinAlgError):
             near = np.maximum(compliance, least)
             yield from _refined(model, compliance, gram.rough.block(everything), near)
-    elif isinstance(gram, DenseGram):  # refining would need K beside its factor
+    elif isinstance(gram, DenseGram) and gram.owned:  # refining would need K beside its factor
         with gram.scratch() as matrix:
             pull, b = Bordered.factorise(matrix, compliance).solve(model.targets)
         del matrix

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from convexreg.solvers.tall import is_tall
 _MOST_SIMPLEX_ROWS = 8000
 # It needs only a narrow factor, but its first steps take time in the square of the rows.
 _MOST_NARROW_ROWS = 50_000
+# The columns of a kernel's approximation are so alike that they take thousands of pivots. That
+# pays only for few rows, or where a tall problem could not be condensed.
+_MOST_RANKED_ROWS = 1200
 # Pivots grow as the square of the basis, so from about here the interior point method is faster.
 _LARGEST_BASIS = 120
 
@@ -35,9 +38,7 @@ def lp_svr_points(model: LPSVRModel, tol: float, start: Any) -> Iterator[tuple[S
             if not model.landmarks:  # with them, w does not choose the support
                 yield model.sparser(point), iterations
             yield point, iterations
-    affordable = rows <= _MOST_SIMPLEX_ROWS and memory.has_room(1.5 * rows**2)
-    affordable = rows <= _MOST_NARROW_ROWS if gram.is_narrow else affordable
-    pivoting = affordable and not model.ramps.softness.any()
+    pivoting = _can_pivot(model)
     if pivoting:
         # The budget is about a third of what the interior point method takes on all columns.
         limits = _LARGEST_BASIS + rows // 30, 100_000 + rows**2 / 7
@@ -54,3 +55,14 @@ def lp_svr_points(model: LPSVRModel, tol: float, start: Any) -> Iterator[tuple[S
             spent, pivoting = spent + pivots, False
             yield from ((vertex, spent + iterations) for vertex in vertices)
         yield point, spent + iterations
+
+
+def _can_pivot(model: LPSVRModel) -> bool:
+    rows, gram = len(model.targets), model.space.gram
+    if model.ramps.softness.any():
+        return False
+    if model.landmarks and not is_tall(cast(FactoredGram, gram).factor):
+        return rows <= _MOST_RANKED_ROWS
+    if gram.is_narrow:
+        return rows <= _MOST_NARROW_ROWS
+    return rows <= _MOST_SIMPLEX_ROWS and memory.has_room(1.5 * rows**2)

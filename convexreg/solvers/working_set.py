@@ -7,6 +7,8 @@ ever stored.
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from convexreg.gram import DenseGram, Gram
@@ -122,11 +124,9 @@ def _improve(
     if not settled or final:
         current = residual.copy()
         current[block] = local
-        for choice in dict.fromkeys(
-            [gram if _is_large(ramps.is_free(alpha)) else qp.gram, qp.gram]
-        ):
-            if (shift := solve_face(choice, ramps, alpha, current, balanced=True)) is not None:
-                break
+        newton = partial(solve_face, ramps=ramps, alpha=alpha, residual=current, balanced=True)
+        shift = newton(gram) if gram is not qp.gram and _is_large(ramps.is_free(alpha)) else None
+        shift = newton(qp.gram) if shift is None else shift
         work += newton_work
         if shift is not None:
             return shift, steps, work

@@ -40,6 +40,8 @@ Fitter = Callable[[Ramps, Array | None], Fit]
 
 
 def fitter(gram: Gram, y: Array, s: Array, ridge: float, tol: float) -> Fitter:
+    if not y.any():  # the optimum is exactly zero, and no relative gap forgives rounding
+        return lambda hinges, _: Fit(np.zeros(len(y) + 1), np.zeros(len(hinges)), np.zeros(len(y)))
     if isinstance(gram, FactoredGram):
         return _on_factor(gram.factor, y, s, ridge, tol)
     return _on_matrix(gram.dense, y, s, ridge, tol)
@@ -112,9 +114,11 @@ def within_budget(solve: Fitter, hinges: Ramps, budget: float, tol: float) -> Fi
                 return 0.0
         return fit.alpha.sum() - budget
 
-    widest = 0.5
-    while (left := surplus(widest)) > 0:
-        widest *= 2
+    for widest in 2.0 ** np.arange(-1, 20):
+        if (left := surplus(widest)) <= 0:
+            break
+    else:  # the fits are failing, and the certificate will say so
+        return first
     if left:
         brentq(surplus, ends[True].epsilon, widest, disp=False)
     over, under = cast(tuple[Any, Any], (ends[True], ends[False]))
