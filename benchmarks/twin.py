@@ -56,9 +56,9 @@ def reaches_gap(estimator: TwinSVR, X: Array, y: Array, multipliers: list[Array]
     if any(alpha is None for alpha in multipliers):
         return False
     model = estimator.model(X, y)
-    order = model.basis.rows.source
-    sides = zip(model.sides, multipliers, strict=True)
-    return certify(model, TwinPoint(*(s.recover(s.ramps.clip(a[order])) for s, a in sides))).optimal
+    merged = (np.bincount(model.basis.rows.position, alpha) for alpha in multipliers)
+    sides = zip(model.sides, merged, strict=True)
+    return certify(model, TwinPoint(*(s.recover(s.ramps.clip(a)) for s, a in sides))).optimal
 
 
 def best_peer(estimator: TwinSVR, X: Array, y: Array, budget: float) -> dict[str, Run]:

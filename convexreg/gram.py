@@ -73,6 +73,11 @@ class Gram(ABC):
         """The matrix to about six digits, if that is faster."""
         return self
 
+    @property
+    def for_many_passes(self) -> Gram:
+        """The matrix, stored if fetching entries is faster than computing them."""
+        return self
+
     @contextmanager
     def scratch(self) -> Iterator[Array]:
         """The whole matrix, whose lower triangle may be overwritten until the `with` ends."""
@@ -209,9 +214,17 @@ class KernelGram(Gram):
         if np.abs(points).max() >= 100:
             return None
         points = points.astype(np.float32)
-        single, (rows, columns) = KernelGram(RBF(1.0), points, points), points.shape
-        worth_storing = columns >= _WIDE and rows <= min(_STORED_ROWS_PER_COLUMN * columns, 20_000)
-        return DenseGram(single.dense) if worth_storing and memory.has_room(2 * rows**2) else single
+        return KernelGram(RBF(1.0), points, points)
+
+    @property
+    def for_many_passes(self) -> Gram:
+        return self if self._stored is None else self._stored
+
+    @cached_property
+    def _stored(self) -> Gram | None:
+        rows, columns = self.X.shape
+        worthwhile = columns >= _WIDE and rows <= min(_STORED_ROWS_PER_COLUMN * columns, 20_000)
+        return DenseGram(self.dense) if worthwhile and memory.has_room(2 * rows**2) else None
 
     def _entries(self, rows: Indices, columns: Indices) -> Array:
         # A kernel that gets one array twice may use its symmetry.

@@ -14,6 +14,7 @@ from convexreg.kernels import Mixed
 from convexreg.models.svr import SVRPoint
 from convexreg.solvers import certify, column_generation, face
 from convexreg.solvers.column_generation import generated_points
+from convexreg.solvers.simplex import nearest_basis
 from convexreg.solvers.working_set import exchange_blocks
 from tests.common import (
     KERNELS,
@@ -303,3 +304,11 @@ def test_least_squares_in_single_precision_is_refined_to_the_exact_answer(C):
     system[-1, -1] = 0
     pull = np.linalg.solve(system, np.append(y, 0))[:-1]
     assert_close(RMSPESVR(C=C, gamma=0.3).fit(X, y).predict(X), y - y**2 / C * pull, 1e-6)
+
+
+def test_the_basis_nearest_to_an_interior_point_takes_identical_columns_once():
+    X, y = make_data(rows=30)
+    model = SVR(penalty="l1").model(np.repeat(X[:15], 2, axis=0), y)
+    basis = nearest_basis(model, solve(model).point, np.arange(30))
+    assert len(basis.rows) == len(basis.columns) == 16
+    assert len(np.unique(model.space.rows.X[basis.columns[:-1]], axis=0)) == 15

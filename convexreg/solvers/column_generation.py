@@ -160,7 +160,7 @@ def _generate(
     count = lasso.width
     # Rounds save nothing if they will end with a good part of all columns.
     narrow = lasso.mixing is not None and FactoredGram(lasso.mixing).is_narrow
-    whole = not narrow and count <= max(5 * _FRESH, 8 * len(columns) * (lasso.mixing is None))
+    whole = not narrow and count <= max(5 * _FRESH, 10 * len(columns) * (lasso.mixing is None))
     # The linear term of a condensed problem is trustworthy only once that is solved accurately.
     accuracy = finest if whole or lasso.qp.balanced else _ROUGHEST
     columns = np.union1d(

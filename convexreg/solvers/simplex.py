@@ -130,6 +130,8 @@ def simplex(
 def nearest_basis(model: LPSVRModel, point: SVRPoint, columns: Indices) -> Basis:
     """The vertex on these columns whose rows are those nearest to a kink at the point."""
     n = len(model.targets)
+    # An interior point shares a coefficient among identical columns, and a basis takes only one.
+    columns = columns[np.unique(model.space.rows.X[columns], axis=0, return_index=True)[1]]
     residual = model.residuals(point)
     distances = np.abs(Pieces.of(model.ramps, n).kinks[:, 1:] - residual[:, None])
     rows = np.argsort(distances.min(axis=1))[: len(columns) + 1]

@@ -42,7 +42,7 @@ def svr_points(model: SVRModel, tol: float, start: Any) -> Points:
         _check_size(model)
         yield from _cascade(model, tol, _warm_start(model, start))
     elif len(model.targets) <= _MOST_EXCHANGED_ROWS:
-        budget = _interior_work(*model.space.features.shape) / 2
+        budget = _interior_work(*model.space.features.shape) / 4
         yield from _exchange(model, tol, _warm_start(model, start), budget)
     elif is_tall(features := model.space.features):
         for found in tall_points(

@@ -35,7 +35,7 @@ def exchange_blocks(qp: RampQP, tol: float, start: Array, budget: float, rough: 
     """
     ramps, rows = qp.ramps, len(qp.target)
     alpha, slots, offers = start.copy(), ramps.slots(rows), smo.Offers.blank(rows)
-    gram = qp.gram.rough if rough else qp.gram
+    gram = qp.gram.rough.for_many_passes if rough else qp.gram
     pull = ramps.pull(alpha, rows)
     residual = qp.target - gram.times(pull)
     shift, iterations, idle = ramps.best_shift(residual), 0, 0
