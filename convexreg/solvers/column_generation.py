@@ -28,6 +28,7 @@ from convexreg.solvers.tall import ROUGH_GAP, tall_points
 _ROUNDS = 60
 _MOST_STALLS = 8
 _FRESH = 40
+_MOST_COLUMNS_AT_FIRST = 1200
 _ROUGHEST = 0.03
 # From here on, computing the kernel again costs little beside a factorisation.
 _FEWEST_LAZY_ROWS = 2000
@@ -159,8 +160,10 @@ def _generate(
     """Points with that gap on their own columns, and no other price more than that above 1."""
     count = lasso.width
     # Rounds save nothing if they will end with a good part of all columns.
-    narrow = lasso.mixing is not None and FactoredGram(lasso.mixing).is_narrow
-    whole = not narrow and count <= max(5 * _FRESH, 10 * len(columns) * (lasso.mixing is None))
+    if lasso.mixing is None:
+        whole = count <= np.clip(10 * len(columns), 5 * _FRESH, _MOST_COLUMNS_AT_FIRST)
+    else:
+        whole = count <= 5 * _FRESH and not FactoredGram(lasso.mixing).is_narrow
     # The linear term of a condensed problem is trustworthy only once that is solved accurately.
     accuracy = finest if whole or lasso.qp.balanced else _ROUGHEST
     columns = np.union1d(

@@ -1,6 +1,7 @@
 """Compiled access to a symmetric K through `Gram.lines`: K itself, or a narrow F with K = FFᵀ.
 
 Either way a solver keeps a *mix* Σ cⱼ·lines[j], from which it can read any entry of Kc.
+numba's cache misses an edit here, so delete the `__pycache__` folders after one.
 """
 
 from __future__ import annotations
