@@ -98,7 +98,7 @@ class Ridge(DeclaredRegressor):
 def pilot(K):
     """1, by way of a problem of its own."""
     v, column = cp.Variable(24), K[:, 0]
-    return round(cp.Problem(cp.Minimize(1 + cp.norm(K @ v - column))).solve("CLARABEL"), 3)
+    return round(cp.Problem(cp.Minimize(1 + cp.sum_squares(K @ v - column))).solve("CLARABEL"), 3)
 
 
 SPELLINGS = [
