@@ -112,6 +112,7 @@ def test_defaults_follow_the_scale_and_the_origin_of_y(variant):
         (EpsilonTSVR(C=0), "C"),
         (EpsilonTSVR(epsilon=-1), "epsilon"),
         (NuTSVR(nu=1.5), "nu"),
+        (NuTSVR(nu="half"), "nu"),
         (LeastSquaresTSVR(ridge=0), "ridge"),
     ],
 )

@@ -54,7 +54,7 @@ class NuTSVR(DeclaredRegressor):
 
     def propose(self, K: Array, y: Array, s: Array, tol: float) -> dict[str, Any]:
         twins = Twins(K, y, s, self.ridge)
-        return twins.solve(tol, twins.weight(self.C), nu=self.nu)
+        return twins.solve(tol, twins.weight(self.C), nu=fraction("nu", self.nu))
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         return super().ladders(rows) | hinge_ladders(rows)
