@@ -137,11 +137,9 @@ class CholeskySmoother(Smoother):
     @cached_property
     def _single(self) -> DenseGram | None:
         # Single precision has little range, and G is of the size of 1/s.
-        if not 1e-6 < self.design.weights.min() <= self.design.weights.max() < 1e6:
-            return None
-        return (
-            self._assembled(self._factor.astype(np.float32)) if 1e-12 < self.ridge < 1e12 else None
-        )
+        weights = self.design.weights
+        in_range = weights.min() > 1e-6 and weights.max() < 1e6 and 1e-12 < self.ridge < 1e12
+        return self._assembled(self._factor.astype(np.float32)) if in_range else None
 
     def _assembled(self, factor: Array) -> DenseGram:
         matrix = cholesky_inverse(factor)

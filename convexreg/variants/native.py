@@ -14,7 +14,7 @@ from scipy.linalg import solve_triangular
 from scipy.optimize import brentq
 
 from convexreg.gram import FactoredGram, Gram
-from convexreg.linalg import Array, inner, product
+from convexreg.linalg import Array, inner, product, subtract_from_rows
 from convexreg.losses import Squared
 from convexreg.models.ramp_qp import RampQP
 from convexreg.models.smoother import Design
@@ -52,7 +52,7 @@ def _on_matrix(K: Array, y: Array, s: Array, ridge: float, tol: float) -> Fitter
     features, weights = np.zeros((len(y) + 1, len(y) + 1)), np.append(s, ridge)
     np.multiply(K, np.sqrt(s), out=features[:-1, :-1])
     means, mean = product(weights / weights.sum(), features), inner(s, y) / weights.sum()
-    features -= means
+    subtract_from_rows(features, means)
     smoother = Design(features, np.append(y, 0) - mean, weights).smoother(ridge)
 
     def fit(hinges: Ramps, guess: Array | None) -> Fit:
