@@ -22,7 +22,7 @@ from convexreg.reports import tables
 from convexreg.tabular.fitting.candidate import Candidate, budget_notes
 from convexreg.tabular.fitting.folds import about_folds, at_most, outer_folds
 from convexreg.tabular.fitting.planning import check_row_data
-from convexreg.tabular.forecasting.series import naive_forecasts
+from convexreg.tabular.forecasting.naive import naive_forecasts
 
 
 @dataclass(frozen=True)

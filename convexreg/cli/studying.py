@@ -196,7 +196,7 @@ def _load(
     from convexreg.cli.data import load
     from convexreg.datasets import Dataset
     from convexreg.tabular.fitting.folds import at_most, outer_folds
-    from convexreg.tabular.forecasting.series import naive_forecasts
+    from convexreg.tabular.forecasting.naive import naive_forecasts
 
     series = Columns(lags=columns.lags, input_lags=columns.input_lags, period=columns.period)
     if columns != series and all(_is_named(source) for source, _ in sources):

@@ -1,36 +1,32 @@
 """Prediction intervals from a quantile of held-out residuals."""
 
-import math
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils import Tags, column_or_1d, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from convexreg.estimators.wrappers import innermost, routing_enabled
+from convexreg.estimators.wrappers import routing_enabled
+from convexreg.evaluation.calibrated import Calibrated, conformal_quantile
 from convexreg.evaluation.nesting import fit_copy
 from convexreg.evaluation.splits import Folding, time_gap
 from convexreg.evaluation.spread import CONSTANT, fit_spread
 from convexreg.losses.estimands import limits_in
 from convexreg.numerics.linalg import Array, Indices
-from convexreg.numerics.parameters import fraction, one_of
-from convexreg.numerics.rows import check_weights, dense
+from convexreg.numerics.parameters import one_of
+from convexreg.numerics.rows import check_weights
 from convexreg.search.estimand import has_relative_errors
 from convexreg.search.folds import Part, kernel_columns, take
 from convexreg.search.splitting import for_routing
 from convexreg.search.workers import spread
 
-_MOST_COLUMNS = 1000
 
-
-class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
+class ConformalRegressor(Calibrated, MetaEstimatorMixin, RegressorMixin, BaseEstimator):
     """A regressor that also keeps its cross-validated residuals, and gives intervals from them.
 
     Over new rows that are exchangeable with the training rows, an interval covers y about as often
@@ -145,15 +141,12 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         if self.adaptive:
             owners = rows if groups is None else np.unique(groups, return_inverse=True)[1][rows]
             independent = len(np.unique(owners)) / (_persistence(self.scores_) if ordered else 1)
-            features = self._features(take(X, rows), held_out)
+            pairwise = get_tags(self.estimator).input_tags.pairwise
+            features = self._features(None if pairwise else take(X, rows), held_out)
             once = np.unique(rows, return_index=True)[1]
             self.spread_, sizes = fit_spread(features, self.scores_, once, owners, independent)
             self.scores_ = self.scores_ / sizes
         return self
-
-    def _keep_one_width(self) -> None:
-        """For a file from before format version 3, whose limits stay as they were."""
-        self.scores_, self.spread_, self.non_negative_ = self.residuals_, CONSTANT, False
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Where scikit-learn's metadata routing sends arguments: to the estimator and `cv`."""
@@ -165,9 +158,8 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             .add(splitter=for_routing(self.cv), method_mapping=split)
         )
 
-    def _unit(self, predictions: Array) -> Array | float:
-        # A fraction of y itself would make the upper limit infinite once errors reach 100%.
-        return np.maximum(np.abs(predictions), 1e-100) if self.relative_ else 1.0
+    def _has_relative_errors(self, y: Array) -> bool:
+        return has_relative_errors(self.estimator_, y)
 
     def predict(self, X: Any) -> Array:
         """The predictions of the fit on all rows."""
@@ -189,37 +181,6 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
             half = self._size(self.scores_, level) * self._expected(X, predictions)
         return self._possible(predictions - half), self._possible(predictions + half)
 
-    def _size(self, scores: Array, level: float) -> float:
-        if (size := conformal_quantile(scores, level, self.rows_)) == np.inf:
-            raise ValueError(
-                f"A {100 * level:g}% interval needs {math.ceil(level / (1 - level) - 1e-9)} "
-                f"held-out rows, and this model has {len(np.unique(self.rows_))}. "
-                "Ask for a lower level."
-            )
-        return size
-
-    def _expected(self, X: Any, predictions: Array, scale: Array | float = 1.0) -> Array:
-        """The size of error that a score of 1 stands for, in each row."""
-        unit = np.ones(len(predictions)) * (self._unit(predictions) if self.relative_ else scale)
-        return (
-            unit * self.spread_(self._features(X, predictions)) if self.spread_.features else unit
-        )
-
-    def _possible(self, limits: Array) -> Array:
-        y = self.held_out_ + self.residuals_ * self._unit(self.held_out_)
-        floored = self.non_negative_ or has_relative_errors(self.estimator_, y)
-        return np.maximum(limits, 0) if floored else limits
-
-    def _features(self, X: Any, predictions: Array) -> Array:
-        """The prediction, and the columns of X that are numbers."""
-        if hasattr(X, "select_dtypes"):
-            X = X.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
-        if not get_tags(self.estimator).input_tags.pairwise:
-            with suppress(ValueError, TypeError):  # a pipeline may take documents
-                if len(shape := np.shape(X)) == 2 and shape[1] <= _MOST_COLUMNS:
-                    return np.column_stack([predictions, np.asarray(dense(X), float)])
-        return predictions[:, None]
-
     def coverage_by_fold(self, level: float = 0.9) -> Array:
         """The share of each fold within the interval that the earlier folds alone give.
 
@@ -237,16 +198,6 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         return np.array(shares)
 
     @property
-    def certificate_(self) -> Any:
-        """That of the fit on all rows."""
-        return innermost(self.estimator_).certificate_
-
-    @property
-    def n_features_in_(self) -> int:
-        """How many columns X had."""
-        return self.estimator_.n_features_in_
-
-    @property
     def feature_names_in_(self) -> Any:
         """Their names, if X was a table."""
         return self.estimator_.feature_names_in_
@@ -256,21 +207,6 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):
         return replace(
             super().__sklearn_tags__(), input_tags=inner.input_tags, target_tags=inner.target_tags
         )
-
-
-def conformal_quantile(residuals: Array, level: float, rows: Indices | None = None) -> float:
-    """The ⌈(n + 1)·level⌉-th smallest size of the residuals of n rows; infinite if n is less.
-
-    `rows` tells whose each residual is. Those of one row share its single count.
-    """
-    owners = np.arange(len(residuals)) if rows is None else rows
-    _, owner, counts = np.unique(owners, return_inverse=True, return_counts=True)
-    rank = max(1, math.ceil((len(counts) + 1) * fraction("level", level) - 1e-9))
-    if rank > len(counts):
-        return np.inf
-    order = np.argsort(np.abs(residuals))
-    reached = np.cumsum(1 / counts[owner[order]])
-    return float(abs(residuals[order[np.searchsorted(reached, rank * (1 - 1e-10))]]))
 
 
 def _persistence(scores: Array) -> float:

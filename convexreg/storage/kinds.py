@@ -27,9 +27,9 @@ from convexreg.registry import saved_kinds
 from convexreg.search.path import PathSearchCV
 from convexreg.search.swarm import SwarmSearchCV
 from convexreg.solvers import Certificate
+from convexreg.tabular.fitting.adapter import Adapter
 from convexreg.tabular.fitting.monotone import Monotone
 from convexreg.tabular.fitting.preparation import Preparation
-from convexreg.tabular.fitting.recipe import Adapter
 from convexreg.tabular.forecasting.anchor import Anchor
 from convexreg.tabular.forecasting.combination import Combination
 from convexreg.tabular.forecasting.series import Series

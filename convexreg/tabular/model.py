@@ -10,7 +10,7 @@ import pandas as pd
 from convexreg.evaluation.conformal import ConformalRegressor
 from convexreg.numerics.linalg import Array
 from convexreg.solvers import Certificate
-from convexreg.tabular.fitting.recipe import Adapter
+from convexreg.tabular.fitting.adapter import Adapter
 from convexreg.tabular.forecasting.series import Series, continued, past, roll, steps_ahead
 from convexreg.tabular.inputs.schema import Schema
 from convexreg.tabular.inputs.timeline import at

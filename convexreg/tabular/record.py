@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from convexreg.numerics.linalg import Array
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 from convexreg.tabular.forecasting.combination import Combination
 from convexreg.tabular.forecasting.series import Series
 from convexreg.tabular.inputs.design import Design

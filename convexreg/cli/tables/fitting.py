@@ -23,7 +23,7 @@ from convexreg.cli.tables.printing import (
 )
 from convexreg.estimators.auto.regressor import AutoRegressor
 from convexreg.estimators.robust import RobustQuadraticRegressor
-from convexreg.evaluation.conformal import conformal_quantile
+from convexreg.evaluation.calibrated import conformal_quantile
 from convexreg.plots.forecast import plot_forecasts
 from convexreg.plots.held_out import Curve, plot_held_out
 from convexreg.reports.tables import one_line

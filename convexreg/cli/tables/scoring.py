@@ -11,9 +11,9 @@ from convexreg.cli.messages import say
 from convexreg.cli.options import Reading
 from convexreg.cli.tables.predicting import chunks_of
 from convexreg.cli.tables.printing import aligned, error_lines, load_table_model, number, report
-from convexreg.evaluation.conformal import conformal_quantile
+from convexreg.evaluation.calibrated import conformal_quantile
 from convexreg.tabular.fitting.validation import error_table
-from convexreg.tabular.forecasting.series import naive_forecasts
+from convexreg.tabular.forecasting.naive import naive_forecasts
 from convexreg.tabular.model import centre
 from convexreg.tabular.reading.table import counted, quoted
 

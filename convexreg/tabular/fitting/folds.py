@@ -9,7 +9,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from convexreg.evaluation.splits import Folding, Split
 from convexreg.search.folds import Part
 from convexreg.tabular.fitting.candidate import INNER_FOLDS
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 from convexreg.tabular.inputs.design import Design
 from convexreg.tabular.reading.table import quoted
 

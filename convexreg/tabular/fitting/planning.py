@@ -17,7 +17,8 @@ from convexreg.search.folds import Part
 from convexreg.solvers import CertificationError
 from convexreg.tabular.fitting.candidate import Candidate, budget_notes, monotone_signs
 from convexreg.tabular.fitting.folds import at_most, outer_folds
-from convexreg.tabular.fitting.tuning import SampledSearch, sample
+from convexreg.tabular.fitting.sampling import sample
+from convexreg.tabular.fitting.tuning import SampledSearch
 from convexreg.tabular.fitting.validation import Plan
 from convexreg.tabular.inputs.design import build_design
 from convexreg.tabular.inputs.roles import Roles, quantile_levels

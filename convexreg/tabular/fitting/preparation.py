@@ -9,7 +9,7 @@ from sklearn.preprocessing import scale
 
 from convexreg.estimators.auto.filling import Filling
 from convexreg.numerics.linalg import Array, Indices
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 
 _RARE_ROWS, _RARE_SHARE = 5, 0.1  # under both; the share is of the commonest level's rows
 _REACH = 0.25  # of an input's range, by which it counts beyond the fitted rows

@@ -1,6 +1,6 @@
 """All that is fitted to a design's arrays, as one estimator that each fold fits anew."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,31 +12,11 @@ from convexreg.estimators.quadratic_base import QuadraticRegressor
 from convexreg.estimators.wrappers import addressed, innermost, is_search
 from convexreg.numerics.linalg import Array
 from convexreg.search.estimand import estimand_of
+from convexreg.tabular.fitting.adapter import Adapter
 from convexreg.tabular.fitting.monotone import Monotone
-from convexreg.tabular.fitting.preparation import Preparation, fit_preparation
-from convexreg.tabular.forecasting.anchor import Anchor, fit_anchor
+from convexreg.tabular.fitting.preparation import fit_preparation
+from convexreg.tabular.forecasting.anchor import fit_anchor
 from convexreg.tabular.inputs.schema import Schema
-
-
-@dataclass(frozen=True, eq=False)
-class Adapter:
-    """What stands between a table's inputs and the estimator. The fields are the file format."""
-
-    anchor: Anchor | None = None
-    preparation: Preparation | None = None
-    monotone: Monotone | None = None
-
-    def inputs(self, X: Array) -> Array:
-        """What the estimator sees, before scaling."""
-        X = self.anchor.inputs(X) if self.anchor else X
-        return self.preparation(X) if self.preparation else X
-
-    def predict(self, estimator: Any, shift: Array, scale: Array, X: Array) -> Array:
-        def direct(X: Array) -> Array:
-            values = estimator.predict((self.inputs(X) - shift) / scale)
-            return self.anchor.targets(X, values) if self.anchor else values
-
-        return self.monotone(direct, X) if self.monotone else direct(X)
 
 
 class Recipe(RegressorMixin, BaseEstimator):

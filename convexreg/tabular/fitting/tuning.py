@@ -10,10 +10,11 @@ from scipy.stats import iqr
 from convexreg.evaluation.splits import Folding
 from convexreg.losses.estimands import Estimand
 from convexreg.numerics import memory
-from convexreg.numerics.linalg import Array, Indices
+from convexreg.numerics.linalg import Array
 from convexreg.registry import Pace
 from convexreg.search.folds import Part, configured
 from convexreg.search.path import PathSearchCV
+from convexreg.tabular.fitting.sampling import sample
 
 _SHARE_FOR_TUNING = 0.6
 # Time grows faster than the kernel's n² entries, and slower than its n³ factorisation.
@@ -105,13 +106,6 @@ class GoodEnough(Estimand):
 def _room(jobs: int) -> float:
     """The memory for one job's matrices; the solvers are yet to be loaded."""
     return max(memory.spare_entries() / jobs - _SOLVERS_ENTRIES, _LEAST_ENTRIES)
-
-
-def sample(count: int, most: int, seed: int, *, latest: bool = False) -> Indices:
-    """At most that many positions, in rising order."""
-    if latest or count <= most:
-        return np.arange(max(count - most, 0), count)
-    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
 
 
 class SampledSearch(PathSearchCV):

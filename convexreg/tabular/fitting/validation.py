@@ -18,7 +18,7 @@ from convexreg.search.folds import Part
 from convexreg.search.workers import spread
 from convexreg.tabular.fitting.candidate import Candidate
 from convexreg.tabular.fitting.recipe import Recipe
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 from convexreg.tabular.forecasting.anchor import Anchor
 from convexreg.tabular.forecasting.backtest import (
     Backtest,
@@ -29,7 +29,7 @@ from convexreg.tabular.forecasting.backtest import (
     usual_horizon,
 )
 from convexreg.tabular.forecasting.combination import Combination
-from convexreg.tabular.forecasting.series import naive_forecasts
+from convexreg.tabular.forecasting.naive import naive_forecasts
 from convexreg.tabular.inputs.design import Design
 from convexreg.tabular.model import Answers, TableModel, centre
 

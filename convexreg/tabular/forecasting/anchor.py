@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from convexreg.numerics.linalg import Array
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 from convexreg.tabular.inputs.schema import Schema
 
 _MOST_ROWS = 10_000

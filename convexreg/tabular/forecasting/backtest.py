@@ -8,9 +8,10 @@ import pandas as pd
 from sklearn.isotonic import isotonic_regression
 
 from convexreg.numerics.linalg import Array, Indices
-from convexreg.tabular.fitting.tuning import sample
+from convexreg.tabular.fitting.sampling import sample
 from convexreg.tabular.forecasting.combination import Combination
-from convexreg.tabular.forecasting.series import naive_forecasts, past, roll
+from convexreg.tabular.forecasting.naive import naive_forecasts
+from convexreg.tabular.forecasting.series import past, roll
 from convexreg.tabular.inputs.design import Design
 from convexreg.tabular.inputs.timeline import at
 

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 
 from convexreg.numerics.linalg import Array, Indices
 from convexreg.tabular.forecasting.anchor import Anchor
-from convexreg.tabular.forecasting.series import NaiveForecast, roll
+from convexreg.tabular.forecasting.series import roll
 from convexreg.tabular.inputs.schema import Schema
 
 _HARMONICS = 6  # enough for a level in each month
@@ -53,7 +53,7 @@ class Combination:
 
     def plain(self, y: Array, inputs: Array, sources: Indices, asked: Indices) -> Array:
         """A column for each plain forecast; the arguments are those of `roll`."""
-        predictors = self.linear, NaiveForecast(self.season).predict
+        predictors = self.linear, lambda X: X[:, self.season]
         return np.column_stack([roll(one, y, inputs, sources, asked)[asked] for one in predictors])
 
     def __call__(self, forecasts: Array, plain: Array, ahead: Indices) -> Array:

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from convexreg.numerics.linalg import Array, Indices
 from convexreg.tabular.inputs.columns import DateColumn
@@ -162,29 +161,3 @@ def _set_calendar(schema: Schema, inputs: Array, times: Array, local: Array) -> 
     for column, places in zip(schema.columns, schema.blocks, strict=True):
         if isinstance(column, DateColumn) and column.name == timeline.column:
             inputs[:, places] = np.column_stack([CALENDAR[name](local) for name in column.features])
-
-
-class NaiveForecast(RegressorMixin, BaseEstimator):
-    """Predicts one column of X, which holds a past target."""
-
-    _needs_raw_X = True
-
-    def __init__(self, column: int) -> None:
-        self.column = column
-
-    def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
-        self.n_features_in_ = X.shape[1]
-        return self
-
-    def predict(self, X: Array) -> Array:
-        return X[:, self.column]
-
-
-def naive_forecasts(schema: Schema) -> dict[str, NaiveForecast]:
-    """One for each of a few lags; of many, for the first and the seasons. The lags end X."""
-    lags, seasons = schema.lags, schema.timeline.cycles if schema.timeline else []
-    return {
-        f"naive-{lag}": NaiveForecast(k - len(lags))
-        for k, lag in enumerate(lags)
-        if len(lags) <= 4 or k == 0 or lag in seasons
-    }
