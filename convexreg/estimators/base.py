@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from convexreg.estimators.fitted import Solved
 from convexreg.estimators.ladder import Ladder
 from convexreg.losses.estimands import Estimand
 from convexreg.models import Model
@@ -22,12 +23,11 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 
-class ConvexRegressor(RegressorMixin, BaseEstimator, ABC):
+class ConvexRegressor(Solved, RegressorMixin, BaseEstimator, ABC):
     """A regressor that is one convex model, solved and certified by the shared harness."""
 
     solver: str
     tol: float
-    n_features_in_: int
 
     _named_values: ClassVar[Mapping[str, Mapping[str, Tunable]]] = {}
     """The parameters that may name a tunable object, and the objects by name."""
@@ -82,14 +82,9 @@ class ConvexRegressor(RegressorMixin, BaseEstimator, ABC):
 
     def _adopt(self, solution: Solution) -> Self:
         """Keep the predictor and the certificate of a solution, and let its model go."""
-        self.predictor_: Any = solution.predictor
+        self.predictor_ = solution.predictor
         self.certificate_ = solution.certificate
         return self
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The fitted function at each row of X."""
-        checked = self._checked(X)
-        return self.predictor_.predict(checked)
 
     def _checked(self, X: ArrayLike) -> Array:
         check_is_fitted(self)

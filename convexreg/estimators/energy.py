@@ -1,6 +1,6 @@
 """The energy-growth model: robust quadratic regression, weighted by year, after trimming."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +9,7 @@ from sklearn.base import clone
 from convexreg.estimators.quadratic_base import QuadraticRegressor, UncertainRows
 from convexreg.models.robust.ellipsoids import Ellipsoids
 from convexreg.models.robust.model import RobustModel
+from convexreg.models.robust.quadratic import Peak
 from convexreg.numerics.linalg import Array, product
 from convexreg.numerics.parameters import fraction, non_negative, non_negative_array, one_of
 from convexreg.numerics.rows import Rows, canonical_rows, per_row_numbers
@@ -16,13 +17,6 @@ from convexreg.solvers import Solution
 
 # A curve that bends less than this share of y's spread over the data is straight to the solver.
 _LEAST_BEND = 1e-5
-
-
-class Peak(NamedTuple):
-    x: float
-    y: float
-    extrapolated: bool
-    """Whether x lies outside the rows that were fitted."""
 
 
 class EnergyGrowthRegressor(QuadraticRegressor):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array
 
 from convexreg.models.robust.ellipsoids import Ellipsoids
 from convexreg.numerics.linalg import Array, Indices
@@ -70,6 +69,8 @@ def joined_axes(of_y: Array, of_x: Array) -> Array:
 
 def matrices(ellipsoids: Any, columns: int, rows: int) -> Array:
     """L of shape (1 or rows, 1 + columns, k)."""
+    from sklearn.utils import check_array
+
     given = check_array(
         ellipsoids, dtype=np.float64, allow_nd=True, ensure_2d=False, input_name="ellipsoids"
     )

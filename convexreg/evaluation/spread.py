@@ -7,8 +7,7 @@ finds to matter. So noise that is the same everywhere gets no feature at all, an
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve
-from scipy.stats import chi2, rankdata
+import scipy
 
 from convexreg.numerics.linalg import Array, Indices
 
@@ -58,7 +57,8 @@ def fit_spread(
         return spread, sizes
     errors = np.maximum(errors / np.minimum(errors, _LARGEST_RATIO * usual).mean(), _LEAST_SIZE)
     pieces = int(np.clip(independent ** (1 / 3) / 1.4, 2, 10))
-    ranks = np.nan_to_num(rankdata(seen, axis=0, nan_policy="omit") / (len(rows) + 1), nan=1.0)
+    ranks = scipy.stats.rankdata(seen, axis=0, nan_policy="omit")
+    ranks = np.nan_to_num(ranks / (len(rows) + 1), nan=1.0)
     for _ in range(_MOST_FEATURES):
         ratios = np.minimum(errors / spread(seen), _LARGEST_RATIO)
         surprises = np.array([_surprise(one, ratios, pieces, independent) for one in ranks.T])
@@ -91,7 +91,7 @@ def _surprise(ranks: Array, ratios: Array, pieces: int, independent: float) -> f
     freedom = [1, max(np.count_nonzero(counts) - 1, 1)]
     statistics = independent * np.array([slope**2, steps])
     # The chance underflows where the evidence is overwhelming, and the statistic then decides.
-    chance = chi2.sf(statistics, freedom).min()
+    chance = scipy.stats.chi2.sf(statistics, freedom).min()
     return float(-np.log(chance) if chance > 1e-300 else statistics.max())
 
 
@@ -107,6 +107,8 @@ def _fitted(spread: Spread, features: Array, errors: Array) -> Spread:
     square, heights = basis.T @ basis + np.eye(basis.shape[1]), np.zeros(basis.shape[1])
     for _ in range(_ROUNDS):
         ratios = np.minimum(errors * np.exp(-basis @ heights), _LARGEST_RATIO)
-        heights += 0.7 * solve(square, basis.T @ (ratios - 1) - heights, assume_a="pos")
+        heights += 0.7 * scipy.linalg.solve(
+            square, basis.T @ (ratios - 1) - heights, assume_a="pos"
+        )
     ends = np.cumsum([block.shape[1] for block in blocks])[:-1]
     return replace(spread, heights=tuple(np.split(heights, ends)))

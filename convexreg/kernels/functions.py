@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from convexreg.kernels.gaussian import gaussian_matrix, gaussian_sums
 from convexreg.numerics import thresholds
+from convexreg.numerics.deferred import numpy_suffices
 from convexreg.numerics.linalg import Array, product, strips
 from convexreg.numerics.parameters import Tunable, fraction, non_negative
 
@@ -68,15 +68,31 @@ class RBF(Kernel):
     gamma: float
 
     def __call__(self, X: Array, Z: Array) -> Array:
+        if numpy_suffices(len(X), *Z.shape):
+            return self._in_numpy(X, Z)
+        from convexreg.kernels.gaussian import gaussian_matrix
+
         return gaussian_matrix(X, Z, self.gamma)
 
     def diagonal(self, X: Array, Z: Any) -> Array:
         return np.ones(len(X))
 
     def combine(self, X: Array, Z: Array, coefficients: Array) -> Array:
+        if numpy_suffices(len(X), *Z.shape):
+            return product(self._in_numpy(X, Z), coefficients)
+        from convexreg.kernels.gaussian import gaussian_sums
+
         if coefficients.ndim == 1 and len(Z):
             return gaussian_sums(X, Z, self.gamma, coefficients)
         return super().combine(X, Z, coefficients)
+
+    @np.errstate(over="ignore")
+    def _in_numpy(self, X: Array, Z: Array) -> Array:
+        out = np.empty((len(X), len(Z)), X.dtype)
+        for block in strips(len(X), Z.size, thresholds.NUMPY_BLOCK_ENTRIES):
+            differences = X[block, None] - Z
+            out[block] = np.exp(-self.gamma * np.einsum("ijk,ijk->ij", differences, differences))
+        return out
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from convexreg.numerics.jit import compiled
 from convexreg.numerics.linalg import Array, Indices, inner
 
 # Dividing by this in place of a zero softness sends any positive excess to the cap.
@@ -165,12 +164,14 @@ class Ramps:
 
     def best_shift(self, residual: Array) -> float:
         """The b that minimises value(residual − b); the midpoint if an interval does."""
+        from convexreg.losses.balance import balance_point  # a saved loss needs no compiler
+
         hinge = residual[self.row] - self.sign * self.start
         stiffness = 1.0 / np.maximum(self.softness, HARD)
         # A one-sided loss is least from the last hinge on; stay clear of that edge's rounding.
         margin = 1e-12 * np.abs(hinge).max()
         limits = hinge.min() - margin, hinge.max() + margin
-        return _balance_point(hinge, self.sign, stiffness, self.cap, *limits)
+        return balance_point(hinge, self.sign, stiffness, self.cap, *limits)
 
     def linear_from(self, rows: int) -> Array:
         """How far below zero, and then above, each row's loss turns linear; infinite if never."""
@@ -178,30 +179,3 @@ class Ramps:
         edges = np.zeros((2, rows))
         np.maximum.at(edges, ((self.sign > 0).astype(int), self.row), knee)
         return edges
-
-
-@compiled(nogil=True, fastmath={"reassoc", "nsz"})
-def _balance_point(
-    hinge: Array, sign: Array, stiffness: Array, cap: Array, lowest: float, highest: float
-) -> float:
-    """Bisect for both ends of the interval on which the ramps' signed slopes cancel."""
-    ends = 0.0
-    for margin in (1e-12, -1e-12):
-        low, high = lowest, highest
-        for _ in range(140):  # some 60 do, unless a hinge lies far out
-            if high - low <= 2e-16 * max(abs(low), abs(high)):
-                break
-            middle = 0.5 * (low + high)
-            net = total = 0.0
-            for j in range(len(hinge)):
-                slope = sign[j] * (hinge[j] - middle) * stiffness[j]
-                slope = slope if slope > 0.0 else 0.0
-                slope = slope if slope < cap[j] else cap[j]
-                net += sign[j] * slope
-                total += slope
-            if net > margin * total or (margin < 0 and net == 0):
-                low = middle
-            else:
-                high = middle
-        ends += high if margin > 0 else low
-    return 0.5 * ends

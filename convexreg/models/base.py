@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 from numpy.typing import ArrayLike
 
 from convexreg.kernels import Kernel
-from convexreg.kernels.nystrom import Landmarks
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.rows import Rows
 
 if TYPE_CHECKING:
     import cvxpy as cp
+
+    from convexreg.kernels.nystrom import Landmarks
 
 
 class Bounds(NamedTuple):

@@ -13,7 +13,6 @@ import ctypes
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
 from numpy.typing import NDArray
 
 type Matrix = NDArray[Any]
@@ -118,6 +117,8 @@ def _call(library: str, routine: str, *arguments: Any) -> None:
                 pointers.append(ctypes.byref(ctypes.c_int64(one)))
             case _:
                 pointers.append(ctypes.byref(one))
+    from numba.extending import get_cython_function_address
+
     name = ("s" if single else "d") + routine
     ctypes.CFUNCTYPE(None)(get_cython_function_address(f"scipy.linalg.cython_{library}", name))(
         *pointers

@@ -8,20 +8,22 @@ built here are in Fortran's order, in which LAPACK factorises them faster.
 Symmetric products, and Cholesky and LU factors, must go through this module: see `blocked`.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg import blas, lapack
 
 from convexreg.numerics import blocked
-from convexreg.numerics.threads import one_blas_thread
+from convexreg.numerics.deferred import Deferred
 
 type Array = NDArray[Any]
 type Indices = NDArray[np.intp]
+
+blas, lapack = Deferred("scipy.linalg.blas"), Deferred("scipy.linalg.lapack")
 
 _LARGEST_INDEX = 2**31 - 1  # of SciPy's LAPACK; NumPy's has 64 bits
 
@@ -31,6 +33,11 @@ def product(left: Array, right: Array) -> Array:
     if left.ndim == 1:
         return product(right.T, left)
     if left.size == 0 or right.size == 0:
+        return left @ right
+    # A process that only predicts has no second BLAS to alternate with. NumPy may call syrk.
+    if "scipy.linalg" not in sys.modules and (
+        right.ndim == 1 or right.shape[1] <= blocked.SAFE_ORDER
+    ):
         return left @ right
     matrix, transposed = _for_fortran(left)
     single = left.dtype == right.dtype == np.float32
@@ -161,6 +168,8 @@ def lu_solver(matrix: Array) -> Callable[[Array], Array]:
 
 def _threads_for_pivoting(matrix: Array) -> AbstractContextManager[Any]:
     """Pivoting cannot be split into blocks, but on one thread OpenBLAS is safe at any order."""
+    from convexreg.numerics.threads import one_blas_thread
+
     return one_blas_thread() if len(matrix) > blocked.SAFE_ORDER else nullcontext()
 
 

@@ -5,19 +5,21 @@ gives the very same arrays as repeating the row, and the order of the rows chang
 """
 
 import math
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeGuard
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
-from sklearn.utils import check_array, check_X_y
 
-from convexreg.numerics import memory
 from convexreg.numerics.bulk import Bulk, bulk_of, mean_and_spread
+from convexreg.numerics.deferred import Deferred
 from convexreg.numerics.linalg import Array, Indices, inner, product, subtract_from_rows
+
+_sklearn = Deferred("sklearn.utils")
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +109,7 @@ def check_data(
     """X, y and the weights as finite float arrays of matching lengths."""
     if is_clean(X, 2) and is_clean(y, 1) and len(X) == len(y):
         return X, y, check_weights(sample_weight, len(y))
-    features, targets = check_X_y(dense(X), y, dtype=np.float64, y_numeric=True)
+    features, targets = _sklearn.check_X_y(dense(X), y, dtype=np.float64, y_numeric=True)
     if targets.dtype.kind not in "fiub":
         raise ValueError(f"y must hold numbers; got values such as {targets[0]!r}.")
     if not np.isfinite(targets).all():  # None in a list of objects becomes NaN unnoticed
@@ -117,8 +119,10 @@ def check_data(
 
 def dense(X: Any) -> Any:
     """A sparse matrix as an array, if memory allows; anything else as it is."""
-    if not issparse(X):
+    if "scipy.sparse" not in sys.modules or not scipy.sparse.issparse(X):
         return X
+    from convexreg.numerics import memory
+
     # The array, its sorted rows, and the deviations that gamma="scale" takes.
     if not memory.has_room(entries := 3 * math.prod(X.shape)):
         advice = "Reduce its columns first, for example with TruncatedSVD."
@@ -134,7 +138,9 @@ def is_clean(values: Any, dimensions: int) -> TypeGuard[Array]:
 
 def checked_columns(X: ArrayLike, columns: int) -> Array:
     """X as a finite float matrix with this many columns."""
-    checked = X if is_clean(X, 2) else check_array(dense(X), dtype=np.float64, input_name="X")
+    checked = (
+        X if is_clean(X, 2) else _sklearn.check_array(dense(X), dtype=np.float64, input_name="X")
+    )
     if checked.shape[1] != columns:
         raise ValueError(f"X has {checked.shape[1]} columns; the model has {columns}.")
     return checked
@@ -154,7 +160,7 @@ def check_weights(sample_weight: Any, count: int) -> Array:
 
 
 def per_row_numbers(name: str, values: Any, count: int) -> Array:
-    numbers = check_array(values, dtype=np.float64, ensure_2d=False, input_name=name)
+    numbers = _sklearn.check_array(values, dtype=np.float64, ensure_2d=False, input_name=name)
     if numbers.shape != (count,):
         raise ValueError(f"{name} must have shape {(count,)}; got {numbers.shape}.")
     return numbers

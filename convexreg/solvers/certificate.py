@@ -1,47 +1,12 @@
 """The proof of how near a point is to optimal, recomputed from the data."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from convexreg.models import Bounds, Model
 from convexreg.models.bounded import BoundedModel
-
-
-@dataclass(frozen=True)
-class Certificate:
-    """How near a fit is to the optimum of its problem, recomputed from the data."""
-
-    primal: float
-    """The objective at the returned coefficients."""
-    dual: float
-    """A lower bound on the objective of any coefficients."""
-    gap: float
-    """Their difference, relative to the primal less what gross outliers add to any fit."""
-    violation: float
-    """How far the point is from meeting its constraints."""
-    optimal: bool
-    """Whether gap and violation are both within the tolerance."""
-    solver: str = "given"
-    iterations: int = 0
-    seconds: float = 0.0
-    bound: str = "recomputed"
-    """Only a model file from before release 0.4 may hold "solver", for a solver's own claim."""
-    approximation_error: float = 0.0
-    """With `rank`, the share of the kernel that the certified problem leaves out."""
-    method: str = ""
-    """The native method that answered, or the problem that a cvxpy solver was given."""
-    stationarity: float | None = None
-    """With a bounded loss, the gap of the convex problem that touches the objective at the fit."""
-    stationary: bool = False
-    """Whether that and the violation are within the tolerance. A better fit may lie elsewhere."""
-    objectives: tuple[float, ...] = ()
-    """With a bounded loss, the objective at the convex start and after each step."""
-
-    @property
-    def error(self) -> float:
-        """The larger of the violation and the gap, or with a bounded loss the stationarity."""
-        return max(self.gap if self.stationarity is None else self.stationarity, self.violation)
+from convexreg.models.certificate import Certificate
 
 
 class CertificationError(RuntimeError):

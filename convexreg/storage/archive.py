@@ -4,19 +4,21 @@ import io
 import json
 import math
 import os
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from convexreg.numerics.linalg import Array
 from convexreg.storage.atomic import atomic_write
 from convexreg.storage.checks import check_model
-from convexreg.storage.encoding import decode, encode
+from convexreg.storage.decoding import decode
+from convexreg.storage.stand_ins import stand_in_named
+from convexreg.tabular.model import TableModel
 
 # Version 2 adds arguments that have defaults, so a file of version 1 loads as it is.
 FORMAT_VERSION = 3
@@ -33,6 +35,11 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Takes convexreg's estimators, alone, after a `StandardScaler` or in a `ConformalRegressor`. Of a
     fitted search, the best estimator is saved.
     """
+    from sklearn.base import BaseEstimator
+    from sklearn.utils.validation import check_is_fitted
+
+    from convexreg.storage.encoding import encode
+
     if not hasattr(model, "predict"):
         raise ValueError(f"save takes a fitted model, and then a path; got {type(model).__name__}.")
     if isinstance(model, BaseEstimator):
@@ -40,7 +47,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     arrays: list[Array] = []
     content = encode(model, arrays, "the model")
     try:  # better to hear of it now than when the file is all that is left
-        check_model(decode(content, arrays))
+        _built(content, arrays)
     except ValueError as error:
         raise ValueError(f"Cannot save this model, since it would not load: {error}.") from error
     header = {"format": _FORMAT, "version": FORMAT_VERSION, "written by": version("convexreg")}
@@ -59,10 +66,36 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Raises `ModelFileError` if the file is damaged, or if its parts do not fit together.
     """
+    return _load(path, _built)
+
+
+def load_to_predict(path: str | os.PathLike[str]) -> TableModel:
+    """The table model in a file, with stand-ins for its estimators where they can serve."""
+
+    def build(content: Any, arrays: list[Array]) -> Any:
+        with suppress(Exception):  # the estimators themselves then say what is wrong, if anything
+            return table_model_in(decode(content, arrays, stand_in_named), path)
+        return _built(content, arrays)
+
+    return table_model_in(_load(path, build), path)
+
+
+def table_model_in(loaded: Any, path: object) -> TableModel:
+    if not isinstance(model := getattr(loaded, "model_", loaded), TableModel):
+        raise ValueError(f"{path} was saved from Python, and has no record of a table's columns.")
+    return model
+
+
+def _built(content: Any, arrays: list[Array]) -> Any:
+    check_model(model := decode(content, arrays))
+    return model
+
+
+def _load(path: str | os.PathLike[str], build: Callable[[Any, list[Array]], Any]) -> Any:
     with Path(path).open("rb") as file:
         try:
             with ZipFile(file) as archive:
-                return _read(archive, path)
+                return build(*_read(archive, path))
         except ModelFileError:
             raise
         except MemoryError as error:
@@ -74,7 +107,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             ) from error
 
 
-def _read(archive: ZipFile, path: object) -> Any:
+def _read(archive: ZipFile, path: object) -> tuple[Any, list[Array]]:
     document = json.loads(
         _member(archive, "model.json"), parse_float=_finite, parse_constant=_finite
     )
@@ -89,9 +122,7 @@ def _read(archive: ZipFile, path: object) -> Any:
                 f"{FORMAT_VERSION}. Upgrade convexreg to load it."
             )
     members = (io.BytesIO(_member(archive, f"{k}.npy")) for k in range(document["arrays"]))
-    model = decode(document["model"], [np.load(member, allow_pickle=False) for member in members])
-    check_model(model)
-    return model
+    return document["model"], [np.load(member, allow_pickle=False) for member in members]
 
 
 def _member(archive: ZipFile, name: str) -> bytes:

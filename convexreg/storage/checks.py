@@ -7,22 +7,18 @@ from types import NoneType
 from typing import Any, TypeAliasType, Union, get_args, get_origin
 
 import numpy as np
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.validation import check_is_fitted
 
-from convexreg.estimators.base import ConvexRegressor
-from convexreg.evaluation.conformal import ConformalRegressor
+from convexreg.estimators.fitted import Solved
+from convexreg.evaluation.calibrated import Calibrated
 from convexreg.evaluation.spread import Spread
 from convexreg.kernels.expansion import Expansion
+from convexreg.models.certificate import Certificate
 from convexreg.numerics.linalg import Array
-from convexreg.solvers import Certificate
 from convexreg.tabular.forecasting.series import Series
 from convexreg.tabular.inputs.columns import ClockColumn, DateColumn
 from convexreg.tabular.inputs.cycles import CALENDAR
 from convexreg.tabular.model import Answers, TableModel
 from convexreg.tabular.record import Record
-from convexreg.tabular.regressor import TableRegressor
 
 
 def check_arguments(kind: type, arguments: dict[str, Any], fitted: bool) -> None:
@@ -63,7 +59,7 @@ def _conforms(value: Any, annotation: Any) -> bool:
     return isinstance(value, annotation) if ours or annotation in (str, NoneType) else True
 
 
-def check_object(built: Any) -> None:
+def check_object(kind_name: str, built: Any) -> None:
     """What its constructor does not check. Its parts have been checked already."""
     state = getattr(built, "__dict__", {})
     fitted = {name: value for name, value in state.items() if name.endswith("_")}
@@ -76,24 +72,24 @@ def check_object(built: Any) -> None:
             _require(set(features) <= set(CALENDAR), f"features cannot be {_shown(features)}")
         case TableModel():
             _check_table_model(built)
-        case TableRegressor() if fitted:
+        case _ if fitted and kind_name == "table regressor":
             _require(isinstance(built.model_, TableModel), "model_ is no table model")
         case Spread(features=features, knots=knots, heights=heights):
             matching = [len(one) + 1 for one in knots] == [len(one) for one in heights]
             _require(matching and len(features) == len(knots), "its spread's parts do not match")
         case Series():
             _require(len({len(part) for part in state.values()}) == 1, "its history is ragged")
-        case ConformalRegressor() if fitted:
+        case Calibrated() if fitted:
             check_model(built.estimator_)
             arrays = built.residuals_, built.rows_, built.folds_, built.held_out_, built.scores_
             alike = all(_is_vector(one, np.size(built.residuals_)) for one in arrays)
             _require(alike, "its held-out residuals, rows and folds do not match")
             _require(isinstance(built.spread_, Spread), "spread_ is no spread")
             _require(isinstance(built.relative_, bool), "relative_ must be true or false")
-        case StandardScaler() if fitted:
+        case _ if fitted and kind_name in ("scaler", "dense scaler"):
             for name in ["mean_"] * built.with_mean + ["scale_"] * built.with_std:
                 _require(_is_vector(fitted[name], built.n_features_in_), f"{name} does not fit")
-        case ConvexRegressor() if fitted:
+        case Solved() if fitted:
             _require(isinstance(built.certificate_, Certificate), "certificate_ is no certificate")
             annotations = [_annotations(kind) for kind in type(built).__mro__]
             for name, value in fitted.items():
@@ -111,11 +107,13 @@ def check_object(built: Any) -> None:
 def check_model(model: Any) -> None:
     """It must be a fitted model, and predict a row."""
     _require(hasattr(model, "predict"), f"it holds {_shown(model)} in place of a model")
-    if isinstance(model, ConvexRegressor | Pipeline):
+    if isinstance(model, Solved) or hasattr(type(model), "named_steps"):  # a pipeline
         with warnings.catch_warnings(action="ignore"):  # the row has no column names
             prediction = model.predict(np.zeros((1, model.n_features_in_)))
         _require(len(prediction) == 1 and not _holds_nan(prediction), "it predicts no number")
     elif hasattr(model, "fit"):
+        from sklearn.utils.validation import check_is_fitted
+
         check_is_fitted(model)
 
 

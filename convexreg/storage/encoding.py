@@ -1,4 +1,4 @@
-"""Objects as JSON values that point into a list of numeric arrays, and back."""
+"""Objects as JSON values that point into a list of numeric arrays."""
 
 import inspect
 import math
@@ -8,16 +8,11 @@ import numpy as np
 
 from convexreg.estimators.declared.regressor import DeclaredRegressor
 from convexreg.estimators.declared.saved import SavedRegressor
-from convexreg.estimators.kernel_base import KernelRegressor
-from convexreg.evaluation.conformal import ConformalRegressor
 from convexreg.losses import Loss, RampLoss
 from convexreg.models.svr.constraints import LinearConstraints
 from convexreg.numerics.linalg import Array
-from convexreg.storage.checks import check_arguments, check_object
-from convexreg.storage.kinds import ARGUMENTS, KINDS
+from convexreg.storage.kinds import ARGUMENTS, is_fitted_attribute, kind_names
 from convexreg.tabular.regressor import TableRegressor
-
-_NAMES = {kind: name for name, kind in KINDS.items()}
 
 
 def encode(value: Any, arrays: list[Array], where: str) -> Any:
@@ -35,7 +30,7 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
         return {"formula": as_tree(value)}
     if isinstance(value, TableRegressor):
         value._validated()  # which needs the rows, and the file has none
-    if type(value) in _NAMES:
+    if type(value) in kind_names():
         return _encode_object(value, arrays)
     if isinstance(value, DeclaredRegressor):
         return _encode_object(SavedRegressor.of(value), arrays)
@@ -61,65 +56,12 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
 
 
 def _encode_object(value: Any, arrays: list[Array]) -> dict[str, Any]:
-    kind = type(value)
-    names = ARGUMENTS[kind] if kind in ARGUMENTS else inspect.signature(kind).parameters
+    kind = kind_names()[type(value)]
+    names = ARGUMENTS[kind] if kind in ARGUMENTS else inspect.signature(type(value)).parameters
     state = getattr(value, "__dict__", {})
     parts = {
         "arguments": {name: getattr(value, name) for name in names},
-        "fitted": {name: item for name, item in state.items() if _is_fitted_attribute(kind, name)},
+        "fitted": {name: item for name, item in state.items() if is_fitted_attribute(kind, name)},
     }
     encoded = {part: encode(items, arrays, part)["dict"] for part, items in parts.items() if items}
-    return {"kind": _NAMES[kind], **encoded}
-
-
-def _is_fitted_attribute(kind: type, name: str) -> bool:
-    private = name.startswith("__" if kind not in ARGUMENTS else "_")
-    return name.endswith("_") and not private
-
-
-def _lacks_support_vectors(model: KernelRegressor) -> bool:
-    """As does a fitted model from before format version 3."""
-    return hasattr(model, "predictor_") and not hasattr(model, "support_vectors_")
-
-
-def _lacks_scores(model: ConformalRegressor) -> bool:
-    return hasattr(model, "residuals_") and not hasattr(model, "spread_")
-
-
-def decode(value: Any, arrays: list[Array]) -> Any:
-    if isinstance(value, list):
-        return [decode(item, arrays) for item in value]
-    match value:
-        case {"float": text}:
-            return float(text)
-        case {"tuple": items}:
-            return tuple(decode(items, arrays))
-        case {"dict": items}:
-            return {key: decode(item, arrays) for key, item in items.items()}
-        case {"objects": items}:
-            return np.array(decode(items, arrays), dtype=object)
-        case {"formula": tree}:
-            from convexreg.losses.symbolic.vocabulary import from_tree
-
-            return from_tree(tree)
-        case {"array": position}:
-            if type(position) is not int or not 0 <= position < len(arrays):
-                raise ValueError(f"it has no array {position!r:.60}")
-            return arrays[position]
-        case dict():
-            if (kind := KINDS.get(str(value["kind"]))) is None:
-                raise ValueError(f"this release knows no kind {value['kind']!r:.60}")
-            arguments = decode({"dict": value.get("arguments", {})}, arrays)
-            check_arguments(kind, arguments, fitted="fitted" in value)
-            built = kind(**arguments)
-            for name, item in value.get("fitted", {}).items():
-                if not _is_fitted_attribute(kind, name):
-                    raise ValueError(f"{name!r} is not a fitted attribute")
-                setattr(built, name, decode(item, arrays))
-            if isinstance(built, KernelRegressor) and _lacks_support_vectors(built):
-                built._describe_predictor()
-            if isinstance(built, ConformalRegressor) and _lacks_scores(built):
-                built._keep_one_width()
-            check_object(built)
-            return built
-    return value
+    return {"kind": kind, **encoded}

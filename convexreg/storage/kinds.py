@@ -4,118 +4,105 @@ The names here, and the names of each class's arguments and fitted attributes, a
 Renaming one needs a new format version and a migration.
 """
 
-from sklearn import model_selection
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from functools import cache
+from pkgutil import resolve_name
 
-from convexreg import kernels, losses
-from convexreg.estimators.auto.filling import Filling
-from convexreg.estimators.auto.transform import Power
-from convexreg.estimators.declared.saved import SavedRegressor
-from convexreg.estimators.energy import Peak
-from convexreg.estimators.error_bars import ErrorBars
-from convexreg.evaluation.conformal import ConformalRegressor
-from convexreg.evaluation.pipelines import DenseScaler
-from convexreg.evaluation.spread import Spread
-from convexreg.kernels.expansion import Expansion, Outputs
-from convexreg.kernels.learned.embedding import Embedding
-from convexreg.losses.base import ExpressionLoss
-from convexreg.losses.smooth import Multiple
-from convexreg.models.robust.quadratic import Frame, Quadratic
-from convexreg.models.svr.constraints import LinearConstraints
-from convexreg.registry import saved_kinds
-from convexreg.search.path import PathSearchCV
-from convexreg.search.swarm import SwarmSearchCV
-from convexreg.solvers import Certificate
-from convexreg.tabular.fitting.adapter import Adapter
-from convexreg.tabular.fitting.monotone import Monotone
-from convexreg.tabular.fitting.preparation import Preparation
-from convexreg.tabular.forecasting.anchor import Anchor
-from convexreg.tabular.forecasting.combination import Combination
-from convexreg.tabular.forecasting.series import Series
-from convexreg.tabular.inputs.columns import CategoryColumn, ClockColumn, DateColumn, NumberColumn
-from convexreg.tabular.inputs.schema import Schema
-from convexreg.tabular.inputs.timeline import Timeline
-from convexreg.tabular.model import TableModel
-from convexreg.tabular.reading.table import Notation
-from convexreg.tabular.record import Record
-from convexreg.tabular.regressor import TableRegressor
-
-KINDS: dict[str, type] = {
-    **saved_kinds(),
-    "declared": SavedRegressor,
-    "outputs": Outputs,
-    "conformal": ConformalRegressor,
-    "path search": PathSearchCV,
-    "swarm search": SwarmSearchCV,
-    "certificate": Certificate,
-    "expansion": Expansion,
-    "quadratic": Quadratic,
-    "frame": Frame,
-    "error bars": ErrorBars,
-    "peak": Peak,
-    "constraints": LinearConstraints,
-    "absolute loss": losses.Absolute,
-    "squared loss": losses.Squared,
-    "huber loss": losses.Huber,
-    "pinball loss": losses.Pinball,
-    "expectile loss": losses.Expectile,
-    "linex loss": losses.Linex,
-    "log-cosh loss": losses.LogCosh,
-    "power loss": losses.Power,
-    "multiple of a loss": Multiple,
-    "truncated loss": losses.Truncated,
-    "correntropy loss": losses.Correntropy,
-    "expression loss": ExpressionLoss,
-    "ramp loss": losses.RampLoss,
-    "ramp": losses.Ramp,
-    "linear kernel": kernels.Linear,
-    "rbf kernel": kernels.RBF,
-    "polynomial kernel": kernels.Polynomial,
-    "sigmoid kernel": kernels.Sigmoid,
-    "precomputed kernel": kernels.Precomputed,
-    "blended kernel": kernels.Blend,
-    "mixed kernel": kernels.Mixed,
-    "symmetrised kernel": kernels.Symmetrised,
-    "learned kernel": kernels.Learned,
-    "embedding": Embedding,
-    "filling": Filling,
-    "power": Power,
-    "table model": TableModel,
-    "table regressor": TableRegressor,
-    "adapter": Adapter,
-    "anchor": Anchor,
-    "combination": Combination,
-    "preparation": Preparation,
-    "monotone": Monotone,
-    "record": Record,
-    "series": Series,
-    "spread": Spread,
-    "schema": Schema,
-    "number column": NumberColumn,
-    "category column": CategoryColumn,
-    "date column": DateColumn,
-    "clock column": ClockColumn,
-    "notation": Notation,
-    "timeline": Timeline,
-    "pipeline": Pipeline,
-    "scaler": StandardScaler,
-    "dense scaler": DenseScaler,
-    "k folds": model_selection.KFold,
-    "group folds": model_selection.GroupKFold,
-    "time folds": model_selection.TimeSeriesSplit,
-    "shuffled splits": model_selection.ShuffleSplit,
-    "leave one out": model_selection.LeaveOneOut,
+# With the registry's estimators. Each class is imported only when a file holds one.
+KINDS = {
+    "declared": "convexreg.estimators.declared.saved:SavedRegressor",
+    "outputs": "convexreg.kernels.expansion:Outputs",
+    "conformal": "convexreg.evaluation.conformal:ConformalRegressor",
+    "path search": "convexreg.search.path:PathSearchCV",
+    "swarm search": "convexreg.search.swarm:SwarmSearchCV",
+    "certificate": "convexreg.models.certificate:Certificate",
+    "expansion": "convexreg.kernels.expansion:Expansion",
+    "quadratic": "convexreg.models.robust.quadratic:Quadratic",
+    "frame": "convexreg.models.robust.quadratic:Frame",
+    "error bars": "convexreg.estimators.error_bars:ErrorBars",
+    "peak": "convexreg.models.robust.quadratic:Peak",
+    "constraints": "convexreg.models.svr.constraints:LinearConstraints",
+    "absolute loss": "convexreg.losses:Absolute",
+    "squared loss": "convexreg.losses:Squared",
+    "huber loss": "convexreg.losses:Huber",
+    "pinball loss": "convexreg.losses:Pinball",
+    "expectile loss": "convexreg.losses:Expectile",
+    "linex loss": "convexreg.losses:Linex",
+    "log-cosh loss": "convexreg.losses:LogCosh",
+    "power loss": "convexreg.losses:Power",
+    "multiple of a loss": "convexreg.losses.smooth:Multiple",
+    "truncated loss": "convexreg.losses:Truncated",
+    "correntropy loss": "convexreg.losses:Correntropy",
+    "expression loss": "convexreg.losses.base:ExpressionLoss",
+    "ramp loss": "convexreg.losses:RampLoss",
+    "ramp": "convexreg.losses:Ramp",
+    "linear kernel": "convexreg.kernels:Linear",
+    "rbf kernel": "convexreg.kernels:RBF",
+    "polynomial kernel": "convexreg.kernels:Polynomial",
+    "sigmoid kernel": "convexreg.kernels:Sigmoid",
+    "precomputed kernel": "convexreg.kernels:Precomputed",
+    "blended kernel": "convexreg.kernels:Blend",
+    "mixed kernel": "convexreg.kernels:Mixed",
+    "symmetrised kernel": "convexreg.kernels:Symmetrised",
+    "learned kernel": "convexreg.kernels:Learned",
+    "embedding": "convexreg.kernels.learned.embedding:Embedding",
+    "filling": "convexreg.estimators.auto.filling:Filling",
+    "power": "convexreg.estimators.auto.power:Power",
+    "table model": "convexreg.tabular.model:TableModel",
+    "table regressor": "convexreg.tabular.regressor:TableRegressor",
+    "adapter": "convexreg.tabular.fitting.adapter:Adapter",
+    "anchor": "convexreg.tabular.forecasting.anchor:Anchor",
+    "combination": "convexreg.tabular.forecasting.combination:Combination",
+    "preparation": "convexreg.tabular.fitting.preparation:Preparation",
+    "monotone": "convexreg.tabular.fitting.monotone:Monotone",
+    "record": "convexreg.tabular.record:Record",
+    "series": "convexreg.tabular.forecasting.series:Series",
+    "spread": "convexreg.evaluation.spread:Spread",
+    "schema": "convexreg.tabular.inputs.schema:Schema",
+    "number column": "convexreg.tabular.inputs.columns:NumberColumn",
+    "category column": "convexreg.tabular.inputs.columns:CategoryColumn",
+    "date column": "convexreg.tabular.inputs.columns:DateColumn",
+    "clock column": "convexreg.tabular.inputs.columns:ClockColumn",
+    "notation": "convexreg.tabular.reading.table:Notation",
+    "timeline": "convexreg.tabular.inputs.timeline:Timeline",
+    "pipeline": "sklearn.pipeline:Pipeline",
+    "scaler": "sklearn.preprocessing:StandardScaler",
+    "dense scaler": "convexreg.evaluation.pipelines:DenseScaler",
+    "k folds": "sklearn.model_selection:KFold",
+    "group folds": "sklearn.model_selection:GroupKFold",
+    "time folds": "sklearn.model_selection:TimeSeriesSplit",
+    "shuffled splits": "sklearn.model_selection:ShuffleSplit",
+    "leave one out": "sklearn.model_selection:LeaveOneOut",
 }
 
 # Of scikit-learn's classes only these documented arguments are kept, whatever a release adds.
-ARGUMENTS: dict[type, tuple[str, ...]] = {
-    Pipeline: ("steps",),
-    StandardScaler: ("with_mean", "with_std"),
-    DenseScaler: ("with_mean", "with_std"),
-    model_selection.KFold: ("n_splits", "shuffle", "random_state"),
-    model_selection.GroupKFold: ("n_splits", "shuffle", "random_state"),
-    model_selection.TimeSeriesSplit: ("n_splits", "max_train_size", "test_size", "gap"),
-    model_selection.ShuffleSplit: ("n_splits", "test_size", "train_size", "random_state"),
-    model_selection.LeaveOneOut: (),
+ARGUMENTS: dict[str, tuple[str, ...]] = {
+    "pipeline": ("steps",),
+    "scaler": ("with_mean", "with_std"),
+    "dense scaler": ("with_mean", "with_std"),
+    "k folds": ("n_splits", "shuffle", "random_state"),
+    "group folds": ("n_splits", "shuffle", "random_state"),
+    "time folds": ("n_splits", "max_train_size", "test_size", "gap"),
+    "shuffled splits": ("n_splits", "test_size", "train_size", "random_state"),
+    "leave one out": (),
 }
+
+
+def kind_named(name: str) -> type | None:
+    if name in KINDS:
+        return resolve_name(KINDS[name])
+    from convexreg.registry import saved_kinds
+
+    return saved_kinds().get(name)
+
+
+@cache
+def kind_names() -> dict[type, str]:
+    from convexreg.registry import saved_kinds
+
+    kinds = saved_kinds() | {name: resolve_name(place) for name, place in KINDS.items()}
+    return {kind: name for name, kind in kinds.items()}
+
+
+def is_fitted_attribute(kind_name: str, name: str) -> bool:
+    private = name.startswith("_" if kind_name in ARGUMENTS else "__")
+    return name.endswith("_") and not private

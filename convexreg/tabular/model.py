@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from convexreg.evaluation.conformal import ConformalRegressor
+from convexreg.evaluation.calibrated import Calibrated
+from convexreg.models.certificate import Certificate
 from convexreg.numerics.linalg import Array
-from convexreg.solvers import Certificate
 from convexreg.tabular.fitting.adapter import Adapter
 from convexreg.tabular.forecasting.series import Series, continued, past, roll, steps_ahead
 from convexreg.tabular.inputs.schema import Schema
@@ -57,7 +57,7 @@ class TableModel:
     shift: Array
     scale: Array
     """The regressor takes (inputs − shift) / scale, after the adapter."""
-    regressor: ConformalRegressor
+    regressor: Calibrated
     adapter: Adapter = field(default_factory=Adapter)
     record: Record | None = None
 

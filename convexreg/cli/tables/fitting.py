@@ -1,7 +1,7 @@
 """What `convexreg fit` does once its options are read."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from convexreg.cli.tables.printing import (
 from convexreg.estimators.auto.regressor import AutoRegressor
 from convexreg.estimators.robust import RobustQuadraticRegressor
 from convexreg.evaluation.calibrated import conformal_quantile
+from convexreg.evaluation.conformal import ConformalRegressor
 from convexreg.plots.forecast import plot_forecasts
 from convexreg.plots.held_out import Curve, plot_held_out
 from convexreg.reports.tables import one_line
@@ -166,7 +167,8 @@ def _intervals(model: TableModel, design: Design) -> list[str]:
     if design.schema.lags and model.record and (factors := model.record.growth)[-1] > 1.05:
         lines.append(f"{len(factors)} steps ahead, it is {factors[-1]:.2g} times as wide.")
     if design.ordered:
-        shares = ("–" if np.isnan(x) else f"{x:.0%}" for x in regressor.coverage_by_fold(LEVEL))
+        coverage = cast(ConformalRegressor, regressor).coverage_by_fold(LEVEL)
+        shares = ("–" if np.isnan(x) else f"{x:.0%}" for x in coverage)
         lines.append(f"Coverage by fold, calibrated on the earlier folds: {'  '.join(shares)}")
     return lines
 

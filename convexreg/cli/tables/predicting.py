@@ -13,7 +13,7 @@ import numpy as np
 from convexreg.cli.data import dataset_table, named_dataset
 from convexreg.cli.messages import for_terminal, say
 from convexreg.cli.options import Reading
-from convexreg.cli.tables.printing import load_table_model
+from convexreg.storage.archive import load_to_predict
 from convexreg.storage.atomic import atomic_write
 from convexreg.tabular import TableModel
 from convexreg.tabular.forecasting.writing import time_cells
@@ -46,7 +46,7 @@ def run(
     quantiles: list[str] | None,
     horizon: int | None,
 ) -> None:
-    levels, model = quantile_levels(quantiles), load_table_model(path)[1]
+    levels, model = quantile_levels(quantiles), load_to_predict(path)
     with ExitStack() as stack:
         chunks = stack.enter_context(chunks_of(model, data, reading)) if data else None
         predicted = _predicted(model, chunks, horizon)

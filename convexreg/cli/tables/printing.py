@@ -8,7 +8,7 @@ import numpy as np
 import typer
 
 from convexreg.reports.tables import one_line
-from convexreg.storage import load
+from convexreg.storage.archive import load, table_model_in
 from convexreg.tabular import TableModel
 from convexreg.tabular.fitting.validation import Errors
 
@@ -16,9 +16,7 @@ from convexreg.tabular.fitting.validation import Errors
 def load_table_model(path: Path) -> tuple[Any, TableModel]:
     """What the file holds, and the table model in that."""
     loaded = load(path)
-    if not isinstance(model := getattr(loaded, "model_", loaded), TableModel):
-        raise ValueError(f"{path} was saved from Python, and has no record of a table's columns.")
-    return loaded, model
+    return loaded, table_model_in(loaded, path)
 
 
 def report(heading: str, sections: Mapping[str, Sequence[str]]) -> None:

@@ -6,8 +6,6 @@ The value is the conditional mean under probabilistic principal components of th
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve
-from sklearn.utils.extmath import randomized_svd
 
 from convexreg.numerics.bulk import mean_and_spread, quantiles
 from convexreg.numerics.linalg import Array, Indices, product
@@ -32,6 +30,8 @@ class Filling:
 
     @classmethod
     def of(cls, X: Array, weights: Array, numeric: Indices) -> Filling:
+        from sklearn.utils.extmath import randomized_svd
+
         empty = np.isnan(X)
         partly = numeric[(empty.any(axis=0) & ~empty.all(axis=0))[numeric]]
         # Columns that are empty together share one mark.
@@ -79,7 +79,7 @@ class Filling:
         known = self.loadings[~gaps]
         weighted = known / self.variances[~gaps, None]
         precision = np.eye(known.shape[1]) + product(known.T, weighted)
-        return product(weighted, solve(precision, self.loadings[gaps].T, assume_a="pos"))
+        return product(weighted, np.linalg.solve(precision, self.loadings[gaps].T))
 
 
 def _scales(column: Array, weights: Array) -> tuple[float, ...]:

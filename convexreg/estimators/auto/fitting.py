@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from convexreg.estimators.auto.power import Power
 from convexreg.estimators.auto.sizes import Sizes
-from convexreg.estimators.auto.transform import Power, choose, hidden_by, powers_for
+from convexreg.estimators.auto.transform import choose, hidden_by, powers_for
 from convexreg.estimators.svr import SVR
 from convexreg.kernels.learned.embedding import fit_embedding, with_effects
 from convexreg.kernels.learned.kernel import Learned

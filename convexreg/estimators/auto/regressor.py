@@ -13,15 +13,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from convexreg.estimators.auto.filling import Filling
 from convexreg.estimators.auto.fitting import fit_rows
 from convexreg.estimators.auto.sizes import sizes_for
+from convexreg.estimators.fitted import AutoFitted
 from convexreg.kernels.learned.kernel import Learned
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.parameters import integer, positive
-from convexreg.numerics.rows import canonical_rows, check_data, dense, name_rows
+from convexreg.numerics.rows import canonical_rows, check_data, dense
 
 _WITH_EMPTY_CELLS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
-class AutoRegressor(RegressorMixin, BaseEstimator):
+class AutoRegressor(AutoFitted, RegressorMixin, BaseEstimator):
     """Least-squares SVR that learns its kernel, its C and a power of the target from the rows.
 
     It fits y, √y or log y, whichever makes each y likeliest given the other rows, and leaves out
@@ -100,7 +101,7 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
         # Only now, so that a failed fit leaves an earlier one whole.
         validate_data(self, X, skip_check_array=True)
         self.filling_, self.power_, self.rank_ = filling, fit.power, sizes.rank
-        self.predictor_: Any = fit.solution.predictor
+        self.predictor_ = fit.solution.predictor
         self.certificate_ = fit.solution.certificate
         self.outliers_ = rows.per_caller_row(fit.gross)
         self.held_out_ = np.where(rows.position < 0, np.nan, fit.held_out[rows.position])
@@ -109,9 +110,7 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Array:
         """The estimated mean of y for each row."""
         check_is_fitted(self)
-        cells = validate_data(self, dense(X), reset=False, **_WITH_EMPTY_CELLS)
-        self._checked_categories(cells)
-        return self.power_.inverse(self.predictor_.predict(self.filling_(cells)))
+        return self._predicted(validate_data(self, dense(X), reset=False, **_WITH_EMPTY_CELLS))
 
     @property
     def kernel_(self) -> Learned:
@@ -128,26 +127,6 @@ class AutoRegressor(RegressorMixin, BaseEstimator):
 
     def _estimand(self) -> None:
         """It estimates the mean."""
-
-    def _checked_categories(self, cells: Array) -> list[list[int]]:
-        given = [] if self.categories is None else self.categories
-        if not np.iterable(given) or not all(map(np.iterable, given)):
-            raise ValueError(f"categories must be a list of lists of columns; got {given!r}.")
-        categories = [[integer("A column in categories", k, least=0) for k in c] for c in given]
-        named = [column for columns in categories for column in columns]
-        if len(set(named)) < len(named) or max(named, default=0) >= cells.shape[1]:
-            raise ValueError(
-                f"categories must name columns from 0 to {cells.shape[1] - 1}, each at most once."
-            )
-        for columns in categories:
-            indicators = np.nan_to_num(cells[:, columns])
-            wrong = ((indicators != 0) & (indicators != 1)).any(axis=1)
-            if (wrong := wrong | (indicators.sum(axis=1) > 1)).any():
-                raise ValueError(
-                    f"The category that starts at column {columns[0]} must hold zeros and at most "
-                    f"one 1 in each row, so do not scale it; see {name_rows(wrong)}."
-                )
-        return [columns for columns in categories if columns]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,13 +1,12 @@
-"""The power of the target that is fitted, and how it is chosen."""
+"""How the power of the target is chosen."""
 
-from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import boxcox, inv_boxcox
 from scipy.stats import cauchy, norm
 
+from convexreg.estimators.auto.power import Power
 from convexreg.kernels.learned.likelihood import Block
 from convexreg.kernels.learned.screening import Target, screen
 from convexreg.numerics.bulk import quantiles
@@ -18,47 +17,6 @@ _MOST_NEGATIVE = 0.1  # of the rows; so many may be outliers of a positive targe
 _MOST_TIED = 0.3  # a density says nothing about a value that so many rows share
 _FAR, _STRICTER = 5, 3  # a miss of so many least limits in y divides that of its power by so much
 _OUTLIER_SHARE = 0.02
-_REACH = 0.5  # of the targets' range, by which a prediction may lie beyond it
-
-
-@dataclass(frozen=True)
-class Power:
-    """Box and Cox's transform of y/knee, continued by its tangent below the knee."""
-
-    exponent: float = 1.0
-    knee: float = 1.0
-    factor: float = 1.0
-    """It multiplies predictions, which would otherwise be nearer the median than the mean."""
-    low: float = -np.inf
-    high: float = np.inf
-    """The limits of a prediction."""
-
-    def __call__(self, y: Array) -> Array:
-        if self.exponent == 1:
-            return y
-        return boxcox(np.maximum(y / self.knee, 1), self.exponent) + np.minimum(
-            y / self.knee - 1, 0
-        )
-
-    def slope(self, y: Array) -> Array:
-        if self.exponent == 1:
-            return np.ones(len(y))
-        return np.maximum(y / self.knee, 1) ** (self.exponent - 1) / self.knee
-
-    def inverse(self, z: Array) -> Array:
-        if self.exponent != 1:
-            z = self.knee * (inv_boxcox(np.maximum(z, 0), self.exponent) + np.minimum(z, 0))
-        return np.clip(self.factor * z, self.low, self.high)
-
-    def calibrated(self, y: Array, weights: Array, held_out: Array) -> Power:
-        """With the limits and the factor that suit these targets and predictions of their power."""
-        low, high = y.min() - _REACH * np.ptp(y), y.max() + _REACH * np.ptp(y)
-        low = max(low, y.min() / 2) if y.min() >= 0 else low
-        limited = replace(self, factor=1.0, low=float(low), high=float(high))
-        wanted, found = (weights * y).sum(), (weights * limited.inverse(held_out)).sum()
-        if self.exponent == 1 or min(wanted, found) <= 0:
-            return limited
-        return replace(limited, factor=float(wanted / found))
 
 
 def powers_for(y: Array, weights: Array) -> list[Power]:

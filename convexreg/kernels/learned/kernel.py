@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from convexreg.kernels.functions import Kernel
-from convexreg.kernels.gaussian import tiled
 from convexreg.kernels.learned.embedding import Embedding
-from convexreg.kernels.learned.loops import kernel_matrix
+from convexreg.numerics import thresholds
+from convexreg.numerics.deferred import numpy_suffices
 from convexreg.numerics.linalg import Array, mirror_lower, product, strips
 
 _BLOCK_ENTRIES = 1 << 19
@@ -90,6 +90,8 @@ class Learned(Kernel):
             raise ValueError("symmetry needs a kernel that was learned with a symmetry.")
 
     def __call__(self, X: Array, Z: Array) -> Array:
+        from convexreg.kernels.gaussian import tiled
+
         rows, same = self.embedding(X), X is Z
         tiles = tiled(rows if same else self.embedding(Z), rows.dtype)
         values = self.on_points(rows, tiles, len(Z), lower=same)
@@ -99,6 +101,10 @@ class Learned(Kernel):
         return np.full(len(X), self.variance)
 
     def combine(self, X: Array, Z: Array, coefficients: Array) -> Array:
+        if numpy_suffices(len(X), len(Z), self.rates.size):
+            return product(self._in_numpy(X, Z), coefficients)
+        from convexreg.kernels.gaussian import tiled
+
         rows, out = self.embedding(X), np.zeros((len(X), *coefficients.shape[1:]))
         tiles = tiled(rows if X is Z else self.embedding(Z), rows.dtype)
         for block in strips(len(X), len(Z), _BLOCK_ENTRIES):
@@ -107,5 +113,20 @@ class Learned(Kernel):
 
     def on_points(self, rows: Array, tiles: Array, count: int, lower: bool = False) -> Array:
         """The values between embedded rows and `count` embedded points, which are tiled."""
+        from convexreg.kernels.learned.loops import kernel_matrix
+
         numeric = self.embedding.numeric
         return kernel_matrix(rows, tiles, count, numeric, self.rates, self.heights, lower)
+
+    def _in_numpy(self, X: Array, Z: Array) -> Array:
+        rows, points = (np.ascontiguousarray(self.embedding(one).T) for one in (X, Z))
+        out, numeric = np.empty((len(X), len(Z))), self.embedding.numeric
+        for block in strips(len(X), points.size, thresholds.NUMPY_BLOCK_ENTRIES):
+            steps = np.abs(rows[:, block, None] - points[:, None]).reshape(len(points), -1)
+            steps[2 * numeric :] = np.minimum(steps[2 * numeric :], 1)
+            c, d = self.rates[2:] @ steps[1::2]
+            steps[: 2 * numeric] **= 2
+            a, b = np.sqrt(self.rates[0] @ steps[::2]), np.sqrt(self.rates[1] @ steps[1::2])
+            parts = [(1 + a) * np.exp(-a), (1 + b) * np.exp(-b), np.exp(-c)]
+            out[block] = (self.heights @ parts + self.rates[3].sum() - d).reshape(out[block].shape)
+        return out

@@ -5,21 +5,30 @@ u is x whitened. Columns such as years or dollars then cost no digits.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from convexreg.models.robust.ellipsoids import Ellipsoids, times_each
-from convexreg.models.robust.trust_region import Maxima, maximise
 from convexreg.numerics.linalg import Array, product
 from convexreg.numerics.rows import checked_columns
+
+if TYPE_CHECKING:
+    from convexreg.models.robust.trust_region import Maxima
 
 SIGNS = np.array([1.0, -1.0])
 
 
 def quadratic_values(points: Array, matrix: Array) -> Array:
     return np.einsum("ij,ij->i", product(points, matrix), points)
+
+
+class Peak(NamedTuple):
+    x: float
+    y: float
+    extrapolated: bool
+    """Whether x lies outside the rows that were fitted."""
 
 
 class Worst(NamedTuple):
@@ -51,6 +60,8 @@ class LiftedRows:
 
     def worst(self, matrix: Array, smoothing: float = 0.0) -> Worst:
         """At z the residual is r + 2gᵀz − zᵀAz, with A = LᵀML and g = l_y/2 − LᵀM·point."""
+        from convexreg.models.robust.trust_region import maximise  # predicting needs no compiler
+
         sets = self.ellipsoids
         curvature, axes = np.linalg.eigh(sets.along_x.swapaxes(1, 2) @ matrix @ sets.along_x)
         rotated, image = sets.rotated(axes), product(self.points, matrix)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
 
 from convexreg.numerics.linalg import Array
 
@@ -23,6 +22,7 @@ class LinearConstraints:
     def of(cls, constraints: LinearConstraints | Callable[..., Any]) -> LinearConstraints:
         """Evaluate a function that takes f and returns affine cvxpy constraints."""
         import cvxpy as cp
+        from sklearn.utils import check_array
 
         if isinstance(constraints, LinearConstraints):
             return constraints

@@ -16,6 +16,11 @@ SMO_WORK_PER_CALL = 200_000_000
 
 # 2 MB of kernel values at a time.
 KERNEL_BLOCK_ENTRIES = 1 << 18
+# NumPy takes about as long for so many differences of a column as numba takes to load.
+MOST_WORK_WITHOUT_NUMBA = 50_000_000
+COLUMNS_PER_EXPONENTIAL = 5
+# So many of those differences stay in cache.
+NUMPY_BLOCK_ENTRIES = 1 << 15
 # With fewer columns, copying an entry across the diagonal takes as long as computing it.
 FEWEST_MIRRORED_COLUMNS = 24
 # To use the symmetry, each part of the work keeps a sum for every row.

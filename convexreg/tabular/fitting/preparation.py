@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.linear_model import Ridge
-from sklearn.preprocessing import scale
 
 from convexreg.estimators.auto.filling import Filling
 from convexreg.numerics.linalg import Array, Indices
@@ -40,6 +38,9 @@ def fit_preparation(
     X: Array, y: Array, weights: Array, categories: Sequence[list[int]], *, local: bool
 ) -> Preparation:
     """A `local` model learns from a row's neighbours, which far rows and rare levels lack."""
+    from sklearn.linear_model import Ridge
+    from sklearn.preprocessing import scale
+
     numeric = np.setdiff1d(np.arange(X.shape[1]), [k for places in categories for k in places])
     filling, rows = Filling.of(X, weights, numeric), sample(len(y), _MOST_ROWS, 0)
     residuals = y[rows] - y[rows].mean()

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from sklearn.base import clone
 
 from convexreg.estimators.auto.regressor import AutoRegressor
 from convexreg.evaluation.comparison.candidates import linear_baseline
+from convexreg.evaluation.conformal import ConformalRegressor
 from convexreg.evaluation.metrics import METRICS, rmse
 from convexreg.evaluation.splits import Split
 from convexreg.losses.estimands import limits_in
@@ -96,7 +97,7 @@ def validate(model: TableModel, plan: Plan) -> Validation:
     scale = anchor.unit(design.X[rows[exact[rows]]]) if anchor else 1.0
     predicted = centre(held_out["model"])[exact[rows]]
     tested = [test[exact[test]] for test in tests]
-    model.regressor._calibrate(
+    cast(ConformalRegressor, model.regressor)._calibrate(
         design.X, design.y, tested, predicted, design.groups, design.ordered, scale
     )
     weights = None if design.weights is None else design.weights[rows]

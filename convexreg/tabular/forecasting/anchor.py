@@ -5,9 +5,9 @@ lies. Departures from the level, in a unit that grows with it, stay within what 
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from convexreg.numerics.linalg import Array
 from convexreg.tabular.fitting.sampling import sample
@@ -106,6 +106,8 @@ def _reverts(level: Array) -> bool:
 
 def _likelihood(anchor: Anchor, X: Array, y: Array) -> float:
     """Of a row, under a linear model of the departures with Laplace errors."""
+    from sklearn.linear_model import Ridge
+
     inputs, departures = _standardised(anchor.inputs(X)), anchor.departures(X, y)
     errors = np.abs(departures - Ridge().fit(inputs, departures).predict(inputs))
     return float(-np.log(errors.mean() + 1e-300) - np.log(anchor.unit(X)).mean())
@@ -150,7 +152,9 @@ def _trend(schema: Schema, X: Array, y: Array) -> Anchor:
     return Anchor() if best[0] == 1 else fitted(np.ones(len(y), bool), *best)[0]
 
 
-def _robust_ridge(design: Array, target: Array) -> Ridge:
+def _robust_ridge(design: Array, target: Array) -> Any:
+    from sklearn.linear_model import Ridge
+
     weights = np.ones(len(target))
     for _ in range(_ROUNDS):
         line = Ridge(1e-2).fit(design, target, weights)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
-from sklearn.linear_model import Ridge
 
 from convexreg.numerics.linalg import Array, Indices
 from convexreg.tabular.forecasting.anchor import Anchor
@@ -37,6 +36,8 @@ class Combination:
 
     @classmethod
     def of(cls, schema: Schema, anchor: Anchor, X: Array, y: Array) -> Combination:
+        from sklearn.linear_model import Ridge
+
         names, lags = [name for _, name in schema.inputs], schema.lags
         twins = ((k, re.sub(r"\bsine\b", "cosine", name)) for k, name in enumerate(names))
         waves = [[k, names.index(twin)] for k, twin in twins if twin != names[k] and twin in names]
