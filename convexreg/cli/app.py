@@ -95,7 +95,11 @@ def fit(
         Path | None, Option("--output", "-o", metavar="FILE", help="Save the model.")
     ] = None,
     solver: Annotated[
-        str | None, Option(metavar="NAME", help="auto, native, or a cvxpy solver such as clarabel.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="auto, native, or a cvxpy solver such as clarabel. Tuning always uses auto.",
+        ),
     ] = None,
     effort: Effort,
     plot: Plot = None,
@@ -152,7 +156,9 @@ def score(
     data: Data,
     reading: Reading,
     interval: Annotated[float, Option(metavar="LEVEL", help="The intervals to check.")] = 0.9,
-    worst: Annotated[int, Option(min=0, metavar="N", help="How many rows to list.")] = 5,
+    worst: Annotated[
+        int, Option(min=0, metavar="N", help="How many of the worst rows to list.")
+    ] = 5,
 ) -> None:
     """Report a model's errors and coverage on rows with a target, and those that fit worst."""
     _check_level(interval)
@@ -174,7 +180,9 @@ def solvers(
     columns: Columns,
     reading: Reading,
     choice: Choice,
-    time_limit: Annotated[float, Option(metavar="SECONDS", help="For each run.")] = 10.0,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="The time allowed for each run.")
+    ] = 10.0,
     max_rows: MaxRows = 300,
     seed: Seed = 0,
     table: Annotated[Path | None, Option(metavar="FILE", help="Write the runs as .csv.")] = None,

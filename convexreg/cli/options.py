@@ -29,7 +29,12 @@ Data = Annotated[
 Seed = Annotated[
     int, Option(min=0, max=2**32 - 1, metavar="N", help="Seeds the folds and the samples.")
 ]
-MaxRows = Annotated[int, Option(min=1, metavar="N", help="The most rows to use.")]
+MaxRows = Annotated[
+    int,
+    Option(
+        min=1, metavar="N", help="The most rows to use: a seeded sample, or the latest of a series."
+    ),
+]
 Horizon = Annotated[
     int | None, Option(min=1, metavar="N", help="Forecast the next N times of each series.")
 ]
@@ -56,7 +61,7 @@ class Reading:
         list[str] | None,
         _file_option(metavar="A,B", help="Codes for an empty cell, such as -999; or none."),
     ] = None
-    encoding: Annotated[str | None, _file_option(metavar="NAME", help="Such as cp1252.")] = None
+    encoding: Annotated[str | None, _file_option(metavar="NAME", help="Such as cp1251.")] = None
     sheet: Annotated[str | None, _file_option(metavar="NAME", help="A workbook's sheet.")] = None
 
     @property
@@ -81,7 +86,7 @@ class Columns:
     ] = None
     features: Annotated[
         list[str] | None,
-        _column_option(metavar="A,B", help="The inputs; by default all that are of use."),
+        _column_option(metavar="A,B", help="The inputs; by default every usable column."),
     ] = None
     ignore: Annotated[
         list[str] | None, _column_option(metavar="A,B", help="Columns to leave out.")
@@ -94,17 +99,19 @@ class Columns:
     group: Annotated[
         str | None,
         _column_option(
-            help="Its rows stay in one fold; with --time, it names each series. By default a "
-            "code that repeats; or none."
+            help="Rows with the same value here stay in one fold; with --time, they form one "
+            "series. By default a column of repeating codes; 'none' turns that off."
         ),
     ] = None
     row_data: Annotated[
         list[str] | None,
-        _column_option(metavar="NAME=A,B", help="Columns for a keyword of the model's fit."),
+        _column_option(
+            metavar="NAME=A,B", help="Pass columns as this argument of the model's fit; repeatable."
+        ),
     ] = None
     time: Annotated[
         str | None,
-        _column_option(help="Orders the rows, as may date,hour; each fold tests on later ones."),
+        _column_option(help="Orders the rows in time; may be several, as in date,hour."),
     ] = None
     lags: Annotated[
         list[str] | None, _column_option(metavar="N,M", help="Add the target this many steps back.")
@@ -122,21 +129,31 @@ class Columns:
 class Choice:
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help="From 'convexreg models'. fit takes auto, or svr after --set."),
+        Option(
+            metavar="NAME",
+            help="A name from 'convexreg models', or FILE.py:CLASS. The default is svr, or auto "
+            "for fit without --set.",
+        ),
     ] = None
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter; repeatable.")
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Fix a parameter, as in C=10 or loss__quantile=0.9; repeatable. C=1,5 is a pair, "
+            "which twin SVR takes, and not 1.5.",
+        ),
     ] = None
     x_error: Annotated[
         list[str] | None,
         Option(
             metavar="[INPUT=]SIZE",
             help="For --model robust, which allows for known errors of measurement and not for "
-            "outliers: the error bar of one input, or all; repeatable.",
+            "outliers: the error bar of one input, or of all numeric ones; repeatable.",
         ),
     ] = None
     y_error: Annotated[
-        str | None, Option(metavar="SIZE", help="That for the target: 0.5, 2% or a column.")
+        str | None, Option(metavar="SIZE", help="The target's error bar: 0.5, 2% or a column.")
     ] = None
 
 
@@ -146,16 +163,24 @@ class Aims:
     quantiles: Quantiles = None
     increasing: Annotated[
         list[str] | None,
-        _column_option(metavar="A,B", help="The prediction never falls with these."),
+        _column_option(metavar="A,B", help="The prediction never falls as these rise."),
     ] = None
     decreasing: Annotated[
-        list[str] | None, _column_option(metavar="A,B", help="It never rises with these.")
+        list[str] | None,
+        _column_option(metavar="A,B", help="The prediction never rises as these rise."),
     ] = None
 
 
 @dataclass(frozen=True)
 class Effort:
-    folds: Annotated[int, Option(min=2, metavar="N", help="Outer folds.")] = 5
+    folds: Annotated[
+        int,
+        Option(
+            min=2,
+            metavar="N",
+            help="The folds that measure the errors: shuffled, or in time order.",
+        ),
+    ] = 5
     seed: Seed = 0
     jobs: Annotated[int, Option(metavar="N", help="Processes; -1 for one per core.")] = 1
     budget: Annotated[

@@ -34,14 +34,21 @@ class Spoiling:
         float, _option("Noise", metavar="SCALE", min=0, help="Add noise, in standard deviations.")
     ] = 0.0
     law: Annotated[
-        Literal["normal", "uniform", "laplace", "t"], _option("Noise", help="The noise's law.")
+        Literal["normal", "uniform", "laplace", "t"],
+        _option("Noise", help="The noise's distribution."),
     ] = "normal"
     outliers: Annotated[
         float,
-        _option("Noise", metavar="SHARE", min=0, max=1, help="Move these rows by 5 deviations."),
+        _option(
+            "Noise",
+            metavar="SHARE",
+            min=0,
+            max=1,
+            help="Move this share of the rows by 5 standard deviations.",
+        ),
     ] = 0.0
     corrupt: Annotated[
-        Literal["y", "X"], _option("Noise", help="What both spoil in the training rows.")
+        Literal["y", "X"], _option("Noise", help="Where the noise and the outliers are added.")
     ] = "y"
 
     def corruptions(self) -> list[Any]:
@@ -57,7 +64,13 @@ class Spoiling:
 @dataclass(frozen=True)
 class Results:
     metric: Annotated[
-        str | None, _option("Results", metavar="NAME", help="Such as MAE; by default RMSE.")
+        str | None,
+        _option(
+            "Results",
+            metavar="NAME",
+            help="What to show and rank, such as MAE. By default RMSE, or the error that all the "
+            "models estimate.",
+        ),
     ] = None
     baselines: Annotated[
         bool, _option("Results", help="Whether to show and rank the linear fit and the mean.")
@@ -67,11 +80,20 @@ class Results:
         bool, _option("Results", "--show-parameters", help="Add what tuning chose.")
     ] = False
     table: Annotated[
-        Path | None, _option("Results", metavar="FILE", help="Write it as .md, .tex or .csv.")
+        Path | None,
+        _option(
+            "Results",
+            metavar="FILE",
+            help="Write the table as .md or .tex, or the summary as .csv.",
+        ),
     ] = None
     plot: Annotated[
         Path | None,
-        _option("Results", metavar="FILE", help="Draw the ranks as .png, .pdf or .svg."),
+        _option(
+            "Results",
+            metavar="FILE",
+            help="Draw the ranks with Nemenyi's test, as .png, .pdf or .svg.",
+        ),
     ] = None
     report: Annotated[
         Path | None,
@@ -91,9 +113,15 @@ def study(
     results: Results,
     models: Annotated[
         list[str] | None,
-        Option("--model", metavar="[LABEL=]NAME", help="From 'convexreg models'; repeatable."),
+        Option(
+            "--model",
+            metavar="[LABEL=]NAME",
+            help="From 'convexreg models'; repeatable. Wins are counted for the first.",
+        ),
     ] = None,
-    folds: Annotated[int, Option(min=2, metavar="N", help="Outer folds.")] = 5,
+    folds: Annotated[
+        int, Option(min=2, metavar="N", help="The folds that measure the errors.")
+    ] = 5,
     inner_folds: Annotated[int, Option(min=2, metavar="N", help="The folds that tune.")] = 5,
     repeats: Annotated[int, Option(min=1, metavar="N", help="Runs, each with new folds.")] = 1,
     resume: Annotated[

@@ -62,7 +62,8 @@ class Noise(_Additive):
     Parameters
     ----------
     scale : float
-        In the units of the values, or in their standard deviations if `relative`.
+        In the units of the values, or in their standard deviations if `relative`; in a comparison,
+        those of the fold's training rows. It is the noise's own deviation only for the normal law.
     law : {"normal", "uniform", "laplace", "t"}
         N(0, 1), uniform on [−1, 1], Laplace's of density ½e^(−|z|), or Student's t.
     df : float
@@ -165,7 +166,8 @@ def corrupt(X: Any, y: Any, corruption: Any, random_state: Any = 0) -> tuple[Any
     """X and y after a corruption, or after each of a list in turn. The originals stay as they are.
 
     Besides `Noise`, `Outliers` and `Mixture`, a corruption may be a function (y, generator) -> y,
-    or a function (X, y, generator) -> (X, y) whose first parameter is named X.
+    or a function (X, y, generator) -> (X, y) whose first parameter is named X. It should draw from
+    that NumPy generator, so that the result stays seeded.
     """
     random, y = np.random.default_rng(random_state), np.asarray(y, dtype=np.float64)
     if y.ndim != 1 or (X is not None and np.shape(X)[0] != len(y)):

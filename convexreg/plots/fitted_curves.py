@@ -37,6 +37,10 @@ def plot_fits(
 ) -> Figure:
     """A panel for each model: its curve, and its ε-tube, twins and support rows where it has them.
 
+    The tube is drawn for scikit-learn's SVR, and for a model with `epsilon_` or a variable named
+    epsilon, but not for PDISVR, whose width differs by row. The twins come from `predict_twins`.
+    Rings mark the `support_vectors_`, unless every row is one.
+
     Parameters
     ----------
     models

@@ -16,6 +16,16 @@ from convexreg.search.trials import Trial
 class PathSearchCV(SearchCV):
     """`GridSearchCV` with the same scores, to solver tolerance, in far less time.
 
+    A pipeline's transformers are fitted once in each fold. If the last step is one of convexreg's
+    estimators, the candidates also share kernels and factorisations, and each solution starts the
+    next fit.
+
+    There are three further savings when `scoring` is None or names R², explained variance, or a
+    squared, absolute or percentage error. All candidates are scored in one call. A twin SVR's
+    single `epsilon` is fitted only once, since it cancels from the prediction. And leave-one-out
+    takes a single fit for least-squares SVR or `RMSPESVR`, outside a pipeline and with numbers for
+    `C` and `gamma`.
+
     Parameters
     ----------
     estimator

@@ -32,16 +32,19 @@ class SwarmSearchCV(SearchCV):
     """Tune parameters by classical particle-swarm optimisation. Needs pymoo.
 
     The search of Fan and Yan, "Probability Distribution and Deviation Information Fusion Driven
-    Support Vector Regression Model and Its Application". The defaults are customary values.
+    Support Vector Regression Model and Its Application". It does not adapt its settings, as
+    pymoo's swarm does by default. The defaults are customary values, since our copy of the paper
+    lacks its own.
 
     Parameters
     ----------
     estimator
         Any estimator or pipeline.
     param_bounds : dict, optional
-        For each parameter a tuple `(low, high)`, a list of choices or a scipy.stats distribution.
-        Positive bounds a factor of 10 or more apart get a log scale. Two ints give integers if the
-        parameter is an integer one, such as `degree`. By default the bounds follow the data.
+        For each parameter a tuple `(low, high)`, a list of choices, or a scipy.stats distribution,
+        which is searched through its quantiles. Positive bounds a factor of 10 or more apart get a
+        log scale, and others a linear one. Two ints give integers if the parameter is an integer
+        one, such as `degree`. By default the bounds follow the data.
     n_particles, n_generations : int
         Their product is the most candidates that are fitted.
     inertia : (float, float)

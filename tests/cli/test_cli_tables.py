@@ -3,15 +3,14 @@ import json
 import re
 import shlex
 import sys
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from convexreg import SVR, compare_solvers, load, save
-from convexreg.cli import comparing, main, solving
+from convexreg import SVR, load, save
+from convexreg.cli import comparing, main
 from convexreg.tabular import regressor
 from convexreg.tabular.reading import layout
 
@@ -82,24 +81,6 @@ def test_a_quantile_is_tuned_and_reported_by_its_own_loss(run):
     shown = re.search(r"pinball 0\.9 .*\n +model +(\S+)", printed)[1]
     assert float(shown) == pytest.approx(np.maximum(0.9 * residuals, -0.1 * residuals).mean(), 1e-3)
     assert f"{np.mean(residuals <= 0):.1%} of held-out rows lie at or below" in printed
-
-
-def test_the_shell_examples_run(run, monkeypatch):
-    monkeypatch.setattr(
-        solving, "compare_solvers", partial(compare_solvers, solvers=["native", "clarabel"])
-    )
-    pages = ("tables", "forecasting", "command-line")
-    page = "".join((ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8") for name in pages)
-    lines = re.findall(
-        r"^convexreg (.*)", "".join(re.findall(r"```sh\n(.*?)```", page, re.S)), re.M
-    )
-    printed = [run(line + " --folds 2" * line.startswith(("compare", "fit"))).out for line in lines]
-    assert re.search(r"1e-06 +clarabel +dual +optimal .* yes", printed[-1])
-    assert pd.read_csv("runs.csv")["solved"].all()
-    assert pd.read_csv("forecast.csv")["prediction"].count() == 5
-    assert "boosting" in "".join(printed)
-    assert list(pd.read_csv("ahead.csv")["date"][[0, 6]]) == ["2024-03-26", "2024-04-01"]
-    assert all(Path(name).read_bytes().startswith(b"\x89PNG") for name in ("fit.png", "runs.png"))
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch, c
 def test_the_cluster_example_runs_as_a_script(tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "example.py").write_text(
-        examples.blocks(ROOT / "docs" / "cluster.md")[0][1], "utf-8"
+        examples.blocks(ROOT / "docs" / "large-data.md")[-1][1], "utf-8"
     )
     assert "'gamma'" in subprocess.check_output(
         [sys.executable, "example.py"], cwd=tmp_path, text=True

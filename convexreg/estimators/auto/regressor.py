@@ -38,7 +38,8 @@ class AutoRegressor(AutoFitted, RegressorMixin, BaseEstimator):
     Parameters
     ----------
     categories : list of lists of int, optional
-        For each category, the numbers of its 0/1 columns, which then share their widths.
+        For each category, the numbers of its 0/1 columns, as in [[3, 4, 5]]. These share their
+        widths, and levels with 15 rows or more count as near each other if their effects are alike.
     budget : float, optional
         About how many seconds `fit` may take on two cores. It sets sizes and reads no clock, so
         the same data still give the same model.

@@ -91,7 +91,10 @@ class Ranking:
 
     @property
     def pairs(self) -> pd.DataFrame:
-        """Two-sided Wilcoxon signed-rank tests, the better average rank first in each pair."""
+        """Two-sided Wilcoxon signed-rank tests, the better average rank first in each pair.
+
+        Each row has the wins, ties and losses, the test's p, and that p with Holm's correction.
+        """
         rows = [self._pair(*pair) for pair in combinations(self.average.index, 2)]
         table = pd.DataFrame(rows).set_index(["model", "against"])
         table["Holm p"] = _holm(table["p"].to_numpy())
@@ -140,7 +143,7 @@ class Ranking:
     def plot(
         self, path: str | Path | None = None, test: str = "wilcoxon", title: str = ""
     ) -> Figure:
-        """The critical-difference diagram; saved too, if a path is given."""
+        """The critical-difference diagram by "wilcoxon" or "nemenyi"; saved if a path is given."""
         figure = plot_critical_difference(
             self.average,
             self.groups(test),
@@ -158,7 +161,8 @@ class Ranking:
     ) -> str:
         """A paragraph on the tests, and a table of the average ranks; a float if it has a caption.
 
-        The table sets `reference`, by default the first model, against each of the others.
+        The table sets `reference`, by default the first model, against each of the others. The
+        paragraph gives χ² from the average ranks alone, and also corrected for ties if any occur.
         """
         names = list(self.errors)
         reference = one_of("reference", reference or names[0], names)

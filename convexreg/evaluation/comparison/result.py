@@ -67,7 +67,10 @@ class Comparison:
 
     @property
     def folds(self) -> pd.DataFrame:
-        """The records as a table, indexed by model and fold."""
+        """A row for each model and fold: metrics, chosen parameters, seconds, worst gap and error.
+
+        Folds are numbered on across repeats, and the column "repeat" tells those apart.
+        """
         table = pd.DataFrame([{**record.metrics, **vars(record)} for record in self.records])
         return table.drop(columns="metrics").set_index(["model", "fold"])
 
@@ -137,7 +140,7 @@ class Comparison:
         return PaperTable.of(self.cells(metrics), self.legend).latex(caption, label)
 
     def to_csv(self) -> str:
-        """The summary, unrounded."""
+        """The summary, unrounded. A name that a spreadsheet would run gets a leading apostrophe."""
         return tables.csv(self.summary)
 
     def to_json(self, **about: Any) -> str:

@@ -74,7 +74,10 @@ class Study:
     def ranking(
         self, metric: str | None = None, models: Sequence[str] | None = None, *, alpha: float = 0.05
     ) -> Ranking:
-        """Rank these models, or all that ran on every data set. Failing on any fold ranks last."""
+        """Rank these models, or all that ran on every data set. Failing on any fold ranks last.
+
+        The metrics r and SSR/SST are ranked by their distance from 1.
+        """
         everywhere = list(self._wide(self.summary["failed folds"]).dropna(axis="columns"))
         names = [one_of("A model", name, everywhere) for name in models or everywhere]
         return rank_models(self._errors(metric or self.ranked_by)[names], alpha=alpha)
@@ -103,6 +106,13 @@ class Study:
     ) -> PaperTable:
         """Data sets by models, the best in bold, with average ranks and win/tie/loss at the foot.
 
+        Each row has one number of decimals. Very small or large scores share a power of ten, which
+        stands beside the data set's name. Bold, ranks and wins compare the means to six digits, so
+        cells that print alike may not tie.
+
+        † marks a model that failed on some fold. It ranks last there, and its mean covers the other
+        folds. A dash is an undefined score, and a model that has one is left out of the foot.
+
         Parameters
         ----------
         models
@@ -110,7 +120,8 @@ class Study:
         reference
             The model whose wins, ties and losses are counted; by default the first.
         time, parameters
-            Whether each cell also gives the median seconds of a fold, and what tuning chose.
+            Whether each cell also gives the median seconds of a fold, and what tuning chose: each
+            parameter's median over the folds, or else its most frequent value.
         """
         metric = metric or self.ranked_by
         errors = self._errors(metric)
@@ -135,7 +146,12 @@ class Study:
         label: str | None = None,
         **options: Any,
     ) -> str:
-        """`table`, which takes the other arguments, to fit a page; a float if it has a caption."""
+        """`table`, which takes the other arguments, to fit a page; a float if it has a caption.
+
+        If the columns are too wide, each deviation goes below its mean, and TeX then shrinks the
+        table to the line. A float that is still too wide is turned sideways, which needs the
+        package rotating. Only a table with too many rows to stay legible continues on another page.
+        """
         return self.table(metric, models, **options).latex(caption, label)
 
     def to_csv(self) -> str:

@@ -63,7 +63,7 @@ def compare_noise(
 
     `corruption` turns a level into a corruption. By default the level is the deviation of normal
     noise, in standard deviations of y; with `Outliers` it is their share of the rows. The other
-    options are those of `compare`.
+    options are those of `compare`. The levels share their data, so rank tests do not apply to them.
     """
     rising = sorted({non_negative("A level", level) for level in levels})
     if not rising:
