@@ -14,7 +14,7 @@ from convexreg.evaluation.pipelines import with_scaling
 from convexreg.numerics.threads import allowed_threads
 from convexreg.search.workers import spread
 from papers.common import start
-from papers.percentage.symmetry import symmetric_variants
+from papers.percentage import symmetry
 from tests.common import make_data
 
 distributed = pytest.importorskip("distributed")
@@ -77,10 +77,14 @@ def test_compare_and_intervals(client):
     np.testing.assert_array_equal(remote, serial)
 
 
-def test_a_paper(client, tmp_path):
+def test_a_paper(client, tmp_path, monkeypatch):
+    # One function and one criterion make a quarter of the experiment, by the same code.
+    for name in "FUNCTIONS", "CRITERIA":
+        monkeypatch.setattr(symmetry, name, dict([*getattr(symmetry, name).items()][-1:]))
+
     def draws(*options):
         with start("percentage", None, ["--output", str(tmp_path), *options]) as run:
-            return symmetric_variants(1, run)
+            return symmetry.symmetric_variants(1, run)
 
     with distributed.get_task_stream(client) as stream:
         remote = draws("--cluster", client.scheduler.address)
