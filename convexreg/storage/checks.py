@@ -28,7 +28,7 @@ def check_arguments(kind: type, arguments: dict[str, Any], fitted: bool) -> None
     owner = kind if issubclass(kind, tuple) else kind.__init__
     annotations = _annotations(owner)
     for name, value in arguments.items():
-        _require(_conforms(value, annotations.get(name, Any)), f"{name} cannot be {_shown(value)}")
+        _require_type(name, value, annotations.get(name, Any))
         _require(
             kind in (Certificate, Record, Series) or not _holds_nan(value), f"{name} holds NaN"
         )
@@ -97,7 +97,7 @@ def check_object(kind_name: str, built: Any) -> None:
                 declared = next((one[name] for one in annotations if name in one), Any)
                 # With several outputs a number becomes an array.
                 if declared is not float or not isinstance(value, np.ndarray):
-                    _require(_conforms(value, declared), f"{name} cannot be {_shown(value)}")
+                    _require_type(name, value, declared)
     if (names := fitted.get("feature_names_in_")) is not None:
         matching = isinstance(names, np.ndarray) and names.shape == (built.n_features_in_,)
         matching = matching and all(isinstance(name, str) for name in names)
@@ -149,6 +149,11 @@ def _holds_nan(value: Any) -> bool:
 
 def _shown(value: Any) -> str:
     return "an array" if isinstance(value, np.ndarray) else f"{value!r:.60}"
+
+
+def _require_type(name: str, value: Any, annotation: Any) -> None:
+    if not _conforms(value, annotation):  # only then is it worth the time to show the value
+        raise ValueError(f"{name} cannot be {_shown(value)}")
 
 
 def _require(condition: Any, problem: str) -> None:

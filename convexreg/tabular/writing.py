@@ -37,5 +37,5 @@ def _defused(text: pd.Series) -> pd.Series:
     """With an apostrophe before what a spreadsheet would run as a formula."""
     if may_hold(text, b"=+-@") and (formula := matches(text, _FORMULA)).any():
         formula[formula] = ~matches(text[formula], _SIGNED_NUMBER)
-        return text.mask(formula, "'" + text)
+        return text.mask(formula, "'" + text) if formula.any() else text
     return text

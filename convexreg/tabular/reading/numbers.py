@@ -36,6 +36,7 @@ _QUANTITY = (
     r"(?P<digits>[-+(]?[.,]?\d(?:[\d.,'’ ]*[\d.,])?(?:[eE][-+]?\d+)?-?\)?)"
     rf"(?P<after> ?[\pL°{_SIGNS}][\pL°/·{_SIGNS}]*[23]?(?: €)?|)(?P<close>\)?)"
 )
+_WORDS_OR_DIGITS = r"\D*|[-+]?[\d.,]+"  # such a cell has no unit to take off
 _MULTIPLES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 _SCALED = rf" ?(?P<by>(?i:{'|'.join(_MULTIPLES)}))(?P<unit> ?€|)"
 _UNIT_BYTES = LETTER_BYTES.translate(None, b"eE") + b"$%"
@@ -78,7 +79,7 @@ def looks_numeric(text: pd.Series, *, any_unit: bool = False) -> Mask:
 def quantities(text: pd.Series) -> tuple[pd.Series, pd.Series, Array | float]:
     """Each cell's number with a leading minus for (12) and 12.00-, its unit, and 1000 for a K."""
     units, multiples = text.str[:0], 1.0
-    if may_hold(text, _UNIT_BYTES):
+    if may_hold(text, _UNIT_BYTES) and not matches(text, _WORDS_OR_DIGITS).all():
         parts = extracted(text, _QUANTITY)
         scaled = extracted(parts["after"], _SCALED)
         by = scaled["by"].str.lower()

@@ -102,6 +102,8 @@ def remark_rows(table: Table) -> Mask:
     if len(names) == 1:
         return found & False
     found[found] = (as_text(table.cells.iloc[found, -1]).str.strip() == names[-1]).to_numpy(bool)
+    if not matches(tidy(first.tail(1)), _FOOTER).any():
+        return found
     last = table.cells.tail(20).apply(tidy)
     text = last.iloc[:, 0]
     prose = matches(text, _FOOTER) & ~looks_dated(text) & ~looks_numeric(text, any_unit=True)
