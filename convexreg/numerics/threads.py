@@ -12,7 +12,6 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import numba
-import scipy.linalg  # noqa: F401  (the controller finds only libraries that are loaded)
 from threadpoolctl import ThreadpoolController
 
 from convexreg.numerics import thresholds
@@ -37,6 +36,8 @@ def on_main_thread() -> bool:
 
 def one_blas_thread() -> AbstractContextManager[Any]:
     """The limit holds from this call on, and `with` ends it."""
+    import scipy.linalg  # noqa: F401  (only a library that is loaded can be limited)
+
     return _blas().limit(limits=1)
 
 
@@ -99,6 +100,11 @@ def _libc() -> ctypes.CDLL:
     return ctypes.CDLL(None)
 
 
-@cache
 def _blas() -> ThreadpoolController:
+    return _controller(with_scipy="scipy.linalg" in sys.modules)
+
+
+@cache
+def _controller(*, with_scipy: bool) -> ThreadpoolController:
+    """It knows only the libraries that were loaded before it."""
     return ThreadpoolController().select(user_api="blas")

@@ -4,15 +4,17 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain, count
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
 from convexreg.cli.data import dataset_table, named_dataset
 from convexreg.cli.messages import for_terminal, say
 from convexreg.cli.options import Reading
+from convexreg.cli.tables.overlapping import read_ahead, written_behind
 from convexreg.storage.archive import load_to_predict
 from convexreg.storage.atomic import atomic_write
 from convexreg.tabular import TableModel
@@ -51,12 +53,11 @@ def run(
         chunks = stack.enter_context(chunks_of(model, data, reading)) if data else None
         predicted = _predicted(model, chunks, horizon)
         sink = stack.enter_context(atomic_write(output)) if output else sys.stdout.buffer
+        write = stack.enter_context(written_behind(_text, partial(_write, sink)))
         empty, cause, far, asides, notes = 0, "", 0, list[int](), list[str]()
         for position, (table, is_data, answers) in enumerate(predicted):
             added = model.columns(answers, level, levels)
-            text = csv_header(_names(list(table.cells), added)) if position == 0 else b""
-            text += csv_rows(table.cells, added.values())
-            sink.write(for_terminal(text.decode()).encode() if sink.isatty() else text)
+            write(table, added, with_header=position == 0)
             asides, notes = [*asides, *table.cells.index[~is_data]], table.notes
             unanswered = np.flatnonzero(~np.isnan(answers.ahead) & np.isnan(centre(answers.values)))
             empty, far = (
@@ -65,7 +66,6 @@ def run(
             )
             if len(unanswered) and not cause:
                 cause = _cause(model, table.cells.index[unanswered[0]], answers.take(unanswered))
-        sink.flush()
     for note in notes:
         say(note)
     if asides:
@@ -77,6 +77,16 @@ def run(
             f"Warning: {counted(far, 'row')} with a value unlike any that was fitted; the last "
             "column names it. Expect larger errors there than the intervals say."
         )
+
+
+def _text(table: Table, added: dict[str, Any], *, with_header: bool) -> bytes:
+    header = csv_header(_names(list(table.cells), added)) if with_header else b""
+    return header + csv_rows(table.cells, added.values())
+
+
+def _write(sink: IO[bytes], text: bytes) -> None:
+    sink.write(for_terminal(text.decode()).encode() if sink.isatty() else text)
+    sink.flush()
 
 
 def _predicted(
@@ -118,7 +128,8 @@ def _chunks(
     names = [one.name for one in schema.columns if isinstance(one, NumberColumn)]
     if dialect.header is None and any(name[:1].isdigit() for name in schema.names):
         dialect = replace(dialect, header=True)  # such names, as of wavelengths, look like data
-    for table in read_chunks(source, schema.names + [schema.target] * with_target, dialect):
+    wanted = schema.names + [schema.target] * with_target
+    for table in read_ahead(read_chunks(source, wanted, dialect)):
         if schema.notations is not None:
             fitted = schema.as_fitted(table)
             targets = (

@@ -29,7 +29,8 @@ def mark_missing_codes(table: Table, names: Iterable[str]) -> None:
             continue
         values = rough_numbers(table, column)
         values = values[np.isfinite(values)]
-        suspect = np.isin(values, _CUSTOMARY)
+        within = (values.min(initial=0) <= _CUSTOMARY) & (values.max(initial=0) >= _CUSTOMARY)
+        suspect = np.isin(values, _CUSTOMARY[within])
         counts, rest = Counter(values[suspect].tolist()), values[~suspect]
         rest = np.append(rest, span or [])
         far = found[name] = Counter({one: n for one, n in counts.items() if _is_far(one, rest)})
