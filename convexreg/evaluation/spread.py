@@ -7,8 +7,8 @@ finds to matter. So noise that is the same everywhere gets no feature at all, an
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 
+from convexreg.numerics.deferred import scipy
 from convexreg.numerics.linalg import Array, Indices
 
 _MOST_ROWS = 20_000

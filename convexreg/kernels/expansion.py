@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from convexreg.kernels.functions import Kernel, Precomputed
+from convexreg.numerics.deferred import scipy
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.rows import checked_columns
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
+from convexreg.numerics.deferred import scipy
 from convexreg.numerics.linalg import Array, inner
 
 # In interquartile ranges. Skewed but honest targets stay well within it.

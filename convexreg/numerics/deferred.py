@@ -20,6 +20,9 @@ class Deferred:
         return value
 
 
+scipy = Deferred("scipy")
+
+
 def numpy_suffices(rows: int, points: int, columns: int) -> bool:
     """Whether a kernel's NumPy formula would finish before numba had loaded.
 

@@ -14,11 +14,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from convexreg.numerics import blocked
-from convexreg.numerics.deferred import Deferred
+from convexreg.numerics.deferred import Deferred, scipy
 
 type Array = NDArray[Any]
 type Indices = NDArray[np.intp]

@@ -12,11 +12,10 @@ from functools import cached_property
 from typing import Any, TypeGuard
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike
 
 from convexreg.numerics.bulk import Bulk, bulk_of, mean_and_spread
-from convexreg.numerics.deferred import Deferred
+from convexreg.numerics.deferred import Deferred, scipy
 from convexreg.numerics.linalg import Array, Indices, inner, product, subtract_from_rows
 
 _sklearn = Deferred("sklearn.utils")

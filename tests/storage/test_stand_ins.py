@@ -21,7 +21,7 @@ from tests.storage.test_storage import FIXTURES
 
 SALES = sales(6, seed=1).assign(day=pd.date_range("2024-03-01", periods=6))
 SALES.loc[0, "price"] = np.nan
-HEAVY = "sklearn numba llvmlite cvxpy sympy matplotlib rich scipy.linalg scipy.sparse scipy.special"
+HEAVY = "sklearn numba llvmlite scipy cvxpy sympy matplotlib rich"
 SCRIPT = f"""
 import json, sys
 from convexreg.cli import main
@@ -75,9 +75,7 @@ def test_released_files_answer_alike(path):
     assert_answers_alike(path, tables.get(path.stem.removeprefix("table-"), SALES))
 
 
-@pytest.mark.parametrize(
-    "model", ["twin", "mksvr", "reweighted", "kernel-poisson", "non-crossing-quantiles"]
-)
+@pytest.mark.parametrize("model", ["mksvr", "reweighted", "nu-svr", "non-crossing-quantiles"])
 def test_new_files_answer_alike(model, tmp_path, monkeypatch):
     kind = type(CATALOGUE[model].build())
     monkeypatch.setattr(kind, "ladders", lambda *_: {"gamma": cr.Ladder(0.2, 1, [0], [0])})

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
 
+from convexreg.numerics.deferred import scipy
 from convexreg.numerics.linalg import Array
 
 _REACH = 0.5  # of the targets' range, by which a prediction may lie beyond it

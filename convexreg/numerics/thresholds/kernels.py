@@ -17,7 +17,7 @@ SMO_WORK_PER_CALL = 200_000_000
 # 2 MB of kernel values at a time.
 KERNEL_BLOCK_ENTRIES = 1 << 18
 # NumPy takes about as long for so many differences of a column as numba takes to load.
-MOST_WORK_WITHOUT_NUMBA = 50_000_000
+MOST_WORK_WITHOUT_NUMBA = 80_000_000
 COLUMNS_PER_EXPONENTIAL = 5
 # So many of those differences stay in cache.
 NUMPY_BLOCK_ENTRIES = 1 << 15
