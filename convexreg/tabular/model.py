@@ -111,8 +111,9 @@ class TableModel:
             usable = ~gaps[:, -lags:].all(axis=1) if lags else np.ones(len(inputs), bool)
         values = np.full((len(inputs), len(self.outputs)), np.nan)
         if usable.any():
-            found = self.adapter.predict(self.regressor, self.shift, self.scale, inputs[usable])
-            values[usable] = found.reshape(len(found), -1)
+            rows = slice(None) if usable.all() else usable  # a mask would copy them
+            found = self.adapter.predict(self.regressor, self.shift, self.scale, inputs[rows])
+            values[rows] = found.reshape(len(found), -1)
         return values if len(self.outputs) > 1 else values[:, 0]
 
     def columns(

@@ -8,7 +8,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from convexreg.numerics.linalg import Array
-from convexreg.tabular.reading.table import as_text, matches, may_hold
+from convexreg.tabular.reading.numbers import floats
+from convexreg.tabular.reading.table import LETTER_BYTES, as_text, matches, may_hold
 
 _FORMULA = r"(?s)\s*[=+\-@].*"
 _SIGNED_NUMBER = r"\s*[-+][$€£]?[\d.,\s\xa0]*([eE][-+]?\d+)?\s*[%$€£]?"
@@ -35,7 +36,17 @@ def csv_rows(cells: pd.DataFrame, added: Iterable[Array]) -> bytes:
 
 def _defused(text: pd.Series) -> pd.Series:
     """With an apostrophe before what a spreadsheet would run as a formula."""
-    if may_hold(text, b"=+-@") and (formula := matches(text, _FORMULA)).any():
+    if not may_hold(text, b"=+-@") or _only_numbers(text):
+        return text
+    if (formula := matches(text, _FORMULA)).any():
         formula[formula] = ~matches(text[formula], _SIGNED_NUMBER)
-        return text.mask(formula, "'" + text) if formula.any() else text
-    return text
+    return text.mask(formula, "'" + text) if formula.any() else text
+
+
+def _only_numbers(text: pd.Series) -> bool:
+    """Several times as quick as the patterns. Arrow would also take -inf, which is a formula."""
+    try:
+        floats(text)
+    except pa.ArrowInvalid:
+        return False
+    return not may_hold(text, LETTER_BYTES)

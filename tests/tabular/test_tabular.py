@@ -124,6 +124,11 @@ def test_written_cells_read_back_and_formulas_do_not_run():
     assert (header, rows) == (["'=a,", "b"], [[cell, ""] for cell in expected])
 
 
+def test_a_column_of_numbers_is_written_as_it_is_unless_one_is_a_word():
+    cells = pd.DataFrame({"a": ["-1.5", "+2"], "b": ["-inf", "-3"]})
+    assert csv_rows(cells, []) == b"-1.5,'-inf\n+2,-3\n"
+
+
 def test_written_numbers_read_back_exactly():
     values = np.random.default_rng(0).normal(size=600) * 10.0 ** np.repeat(range(-10, 20), 20)
     values = np.append(values, [np.nan, np.inf, -0.0, 3, 1e-4])

@@ -232,7 +232,8 @@ def _frame(block: pa.ListArray, names: dict[int, str], first_row: int) -> pd.Dat
     filled = np.flatnonzero(pc.binary_length(cells).to_numpy() * ~np.array(pc.utf8_is_space(cells)))
     rows = np.repeat(np.arange(len(block)), widths)[filled]
     positions = filled - starts[rows]
-    if (stray := np.isin(positions, list(names), invert=True, kind="table")).any():
+    unnamed = [k for k in range(widths.max(initial=0)) if k not in names]
+    if unnamed and (stray := np.isin(positions, unnamed, kind="table")).any():
         first = stray.argmax()
         raise ValueError(
             f"Row {first_row + rows[first]} has {quoted(cells[filled[first]].as_py())} in column "

@@ -121,7 +121,7 @@ def _plain(table: Table, column: pd.Series, *, learn: bool = True) -> Array | No
         return None
     with suppress(pa.ArrowInvalid):
         if mark == "." or not may_hold(text, b"."):
-            values = _floats(text if mark == "." else text.str.replace(",", "."))
+            values = floats(text if mark == "." else text.str.replace(",", "."))
             if learn and not table.from_workbook and may_hold(text, mark.encode()):
                 table.learn(column, decimal=mark)
             return values
@@ -210,9 +210,10 @@ def _check_unit(table: Table, column: pd.Series, unit: str, values: Array) -> No
 
 def _reading(bare: pd.Series, mark: str) -> Array:
     valid = bare.where(matches(bare, _PATTERNS[mark]), "")
-    return _floats(valid.str.replace(_GROUPING[mark], "", regex=True).str.replace(",", "."))
+    return floats(valid.str.replace(_GROUPING[mark], "", regex=True).str.replace(",", "."))
 
 
-def _floats(text: pd.Series) -> Array:
+def floats(text: pd.Series) -> Array:
+    """Of plain numbers and empty cells; anything else raises `ArrowInvalid`."""
     cells = pa.array(text)
     return np.array(pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.float64()))
