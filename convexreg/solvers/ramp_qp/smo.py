@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from convexreg.numerics import thresholds
-from convexreg.numerics.argmax import index_of, maximum, with_index
+from convexreg.numerics.argmax import index_mask, index_of, maximum, with_index
 from convexreg.numerics.jit import compiled
 from convexreg.numerics.linalg import Array, Indices
 
@@ -101,39 +101,48 @@ def exchange(
 
     Returns the steps taken, and whether that point was reached within the limit.
     """
-    size = len(residual)
     above, below, bend = offers[RAISE], offers[LOWER], offers[CURVATURE]
-    up = down = np.intp(0)
-    step, jitter = 0.0, 1e-13 if gram.itemsize == 8 else 1e-6
+    highest, deepest = (residual - above).max(), (below - residual).max()
+    unit = highest + deepest
+    if not unit > slack:
+        return 0, True
+    # The loops run in the matrix's precision. They measure from the bias, in units of the present
+    # violation, so that single precision has its digits and its range where the choice is made.
+    number, size, shift = gram.dtype.type, len(residual), (highest - deepest) / 2
+    jitter, far = (1e-13, 1e200) if gram.itemsize == 8 else (1e-6, 1e30)
+    work = np.empty((3, size), gram.dtype)
+    rising, falling, curvature = work[RAISE], work[LOWER], work[CURVATURE]
+    for i in range(size):
+        _enter(work, offers, i, residual[i] - shift, diagonal[i], unit, far)
     first = second = gram[0]
-    for steps in range(limit):
-        # Apply the last step. A maximum vectorises and its position does not, so each candidate
-        # carries its position in its lowest bits.
-        highest = deepest = -2 * BLOCKED
-        for i in range(size):
-            residual[i] -= step * (np.float64(first[i]) - second[i])
-            highest = maximum(highest, with_index(residual[i] - above[i], i))
-            deepest = maximum(deepest, below[i] - residual[i])
-        up = index_of(highest)
-        highest = residual[up] - above[up]
-        if highest + deepest <= slack:
-            return steps, True
-        if steps == limit - 1:
+    moved, mask, steps = number(0), index_mask(size), 0
+    while True:
+        keenest = opposed = number(-2 * far)
+        for i in range(size):  # apply the last step
+            change = moved * (first[i] - second[i])
+            rising[i] -= change
+            falling[i] += change
+            keenest = maximum(keenest, with_index(rising[i], i, mask))
+            opposed = maximum(opposed, falling[i])
+        up = index_of(keenest, mask)
+        keenest = rising[up]
+        settled = keenest + opposed <= slack / unit
+        if settled or steps == limit:
             break
 
-        raised = chosen[RAISE, up]
-        first = gram[up]
+        raised, first = chosen[RAISE, up], gram[up]
         own = diagonal[up] * (1.0 + jitter) + softness[raised] + 1e-150
-        best = 0.0
+        best, rough_own = number(0), number(min(own, far))
         for i in range(size):
-            gain = maximum(highest - (residual[i] - below[i]), 0.0)
-            gain *= gain / abs(own + diagonal[i] + bend[i] - 2.0 * first[i])
-            best = maximum(best, with_index(gain + 1e-300, i))
-        down = index_of(best)
+            gain = maximum(keenest + falling[i], number(0))
+            gain *= gain / abs(rough_own + curvature[i] - number(2) * first[i])
+            best = maximum(best, with_index(gain + number(1 / far), i, mask))
+        down = index_of(best, mask)
         lowered, second = chosen[LOWER, down], gram[down]
 
-        step = highest - (residual[down] - below[down])
+        step = unit * (np.float64(keenest) + falling[down])
         if not step > 0.0:
+            steps = limit
             break
         step /= abs(own + diagonal[down] + bend[down] - 2.0 * first[down])
         # The bound that each of the two multipliers is heading for.
@@ -144,6 +153,27 @@ def exchange(
         step = step if step < legroom else legroom
         alpha[raised] = top if step == headroom else alpha[raised] + sign[raised] * step
         alpha[lowered] = bottom if step == legroom else alpha[lowered] - sign[lowered] * step
-        quote(offers, chosen, up, up + 1, slots, sign, start, cap, softness, alpha)
-        quote(offers, chosen, down, down + 1, slots, sign, start, cap, softness, alpha)
-    return limit, False
+        moved, steps = number(step / unit), steps + 1
+        pair = (up, above[up] + unit * keenest), (down, below[down] - unit * falling[down])
+        for i, level in pair:
+            quote(offers, chosen, i, i + 1, slots, sign, start, cap, softness, alpha)
+            _enter(work, offers, i, level, diagonal[i], unit, far)
+    for i in range(size):
+        if max(rising[i], falling[i]) > -far / 2:
+            level = (
+                above[i] + unit * rising[i]
+                if rising[i] > falling[i]
+                else below[i] - unit * falling[i]
+            )
+            residual[i] = shift + level
+    return steps, settled
+
+
+@compiled(forceinline=True, error_model="numpy")
+def _enter(
+    work: Array, offers: Array, i: int, residual: float, diagonal: float, unit: float, far: float
+) -> None:
+    """Write row i's keenness to rise and to fall, and its curvature, each within ±far."""
+    work[RAISE, i] = max((residual - offers[RAISE, i]) / unit, -far)
+    work[LOWER, i] = max((offers[LOWER, i] - residual) / unit, -far)
+    work[CURVATURE, i] = min(diagonal + offers[CURVATURE, i], far)
