@@ -1,15 +1,15 @@
 """The Gaussian kernel, compiled.
 
 Distances are summed from differences, so a far origin or unscaled columns cost no digits. Only with
-several columns, and all points within a few widths of their mean, are they expanded into a faster
-dot product. Results are computed in the precision of X, and single precision is twice as fast.
+several columns, and for rows within a few widths of the points' mean, are they expanded into a
+faster dot product. Results are in the precision of X, and single precision is twice as fast.
 
 A tile is as many points as one SIMD vector has lanes, stored column by column. A panel is as many
 tiles as stay in the processor's cache. Of a symmetric matrix only the lower triangle is computed.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,44 +46,54 @@ def _evaluate(
     X: Array, Z: Array, gamma: float, lower: bool, weights: Array, out: Array
 ) -> list[Array]:
     """Fill out. If lower, also return what the upper triangle adds to the sums, in parts."""
-    factor, expanded = -gamma * math.log2(math.e), _dot_product_form(X, Z, gamma)
-    rows, points = expanded or (np.ascontiguousarray(X), Z)
-    tiles, upper_parts = tiled(points, X.dtype), {}
+    factor, forms, upper_parts = -gamma * math.log2(math.e), _forms(X, Z, gamma), {}
 
     def fill(groups: slice) -> None:
         upper_parts[groups.start] = upper_sums = np.zeros(len(weights) * lower, X.dtype)
         part = 4 * groups.start, min(4 * groups.stop, len(X))
-        _evaluate_rows(rows, *part, tiles, bool(expanded), factor, lower, weights, out, upper_sums)
+        for form in forms:
+            _evaluate_rows(*form, *part, factor, lower, weights, out, upper_sums)
 
     in_threads(fill, -(-len(X) // 4), 4 * len(Z) * (1 + X.shape[1] // 16))
     return [upper_parts[start] for start in sorted(upper_parts)]
 
 
-def _dot_product_form(X: Array, Z: Array, gamma: float) -> tuple[Array, Array] | None:
-    """Scaled rows that end in −‖row‖²/2, if dot products are both faster and accurate."""
-    if not thresholds.worth_expanding(min(len(X), len(Z)), X.shape[1]):
-        return None
-    centre, sides = Z[:: len(Z) // 100].mean(axis=0), []
-    for points in (X,) if X is Z else (X, Z):
-        side = np.empty((len(points), points.shape[1] + 1), X.dtype)
-        _centre_and_scale(
-            np.ascontiguousarray(points), centre, (2 * gamma * math.log2(math.e)) ** 0.5, side
-        )
-        # The product loses as many units in the last place as this exponent is large.
-        if not side[:, -1].min() > (-500 if X.dtype == np.float64 else -16):
-            return None
-        sides.append(side)
-    return sides[0], sides[-1]
+class _Form(NamedTuple):
+    rows: Array
+    tiles: Array
+    expanded: bool
+    serves: Array
+    """For each group of four rows, whether this form is to compute it."""
+
+
+def _forms(X: Array, Z: Array, gamma: float) -> list[_Form]:
+    """Dot products for the rows where they are both faster and accurate, and else differences."""
+    near, forms = np.zeros(-(-len(X) // 4), bool), []
+    if thresholds.worth_expanding(min(len(X), len(Z)), X.shape[1]):
+        centre, scale = Z[:: len(Z) // 100].mean(axis=0), (2 * gamma * math.log2(math.e)) ** 0.5
+        rows = _scaled(np.ascontiguousarray(X), centre, scale)
+        points = rows if X is Z else _scaled(np.ascontiguousarray(Z), centre, scale)
+        # The product loses as many units in the last place as this exponent is large. A point that
+        # lies much further out has no weight for such a row.
+        exponents = np.minimum.reduceat(rows[:, -1], np.arange(0, len(X), 4))
+        near = exponents > (-500 if X.dtype == np.float64 else -16)
+        forms.append(_Form(rows, tiled(points, X.dtype), True, near))
+    if not near.all():
+        forms.append(_Form(np.ascontiguousarray(X), tiled(Z, X.dtype), False, ~near))
+    return forms
 
 
 @compiled(nogil=True, fastmath={"contract"})
-def _centre_and_scale(points: Array, centre: Array, scale: float, out: Array) -> None:
+def _scaled(points: Array, centre: Array, scale: float) -> Array:
+    """Centred and scaled rows that end in −‖row‖²/2."""
+    out = np.empty((len(points), len(centre) + 1), points.dtype)
     for i in range(len(points)):
         square = 0.0
         for k in range(len(centre)):
             out[i, k] = (points[i, k] - centre[k]) * scale
             square += np.float64(out[i, k]) ** 2
         out[i, -1] = -square / 2
+    return out
 
 
 def tiled(points: Array, dtype: Any) -> Array:
@@ -99,10 +109,11 @@ def tiled(points: Array, dtype: Any) -> Array:
 @compiled(nogil=True)
 def _evaluate_rows(
     rows: Array,
-    begin: int,
-    end: int,
     tiles: Array,
     expanded: bool,
+    serves: Array,
+    begin: int,
+    end: int,
     factor: float,
     lower: bool,
     weights: Array,
@@ -120,6 +131,8 @@ def _evaluate_rows(
     for first in range(0, count, panel):
         # Four rows at once give the processor enough independent sums to work on.
         for i in range(max(begin, first * width * lower), end, 4):
+            if not serves[i // 4]:
+                continue
             j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
             stop = min(first + panel, i // width + 1 if lower else count)
             sum_a = sum_b = sum_c = sum_d = zero

@@ -77,3 +77,16 @@ def test_gaussian_sums_and_blocks_of_any_shape(rows, columns, spread):
         np.testing.assert_allclose(gram.block(np.arange(rows), some), expected[:, some], atol=error)
         few = weights * (np.arange(rows) % 3 == 0)
         np.testing.assert_allclose(gram.times(few), expected @ few, rtol=0, atol=30 * error)
+
+
+@pytest.mark.parametrize("columns", [9, 120])
+@pytest.mark.parametrize("distance", [4, 60, 1e200])
+def test_a_few_far_rows_cost_no_digits(columns, distance):
+    random = np.random.default_rng(1)
+    X, weights = random.normal(size=(650, columns)), random.normal(size=650)
+    X[[1, 2, 301, 649], 0] += distance * columns**0.5
+    expected = np.exp(-cdist(X, X, "sqeuclidean") / columns)
+    exact = KernelGram(kernels.RBF(1 / columns), X, X)
+    for gram, error in (exact, 1e-13), (exact.rough, 3e-6):
+        np.testing.assert_allclose(gram.block(np.arange(650)), expected, rtol=0, atol=error)
+        np.testing.assert_allclose(gram.times(weights), expected @ weights, rtol=0, atol=30 * error)
