@@ -59,7 +59,7 @@ class Ramps:
         """
         *stack, count = weight.shape
         table = np.array(shape, float).reshape(*stack, -1, 4)
-        sign, start, cap, softness = (part.repeat(count, -1) for part in np.moveaxis(table, -1, 0))
+        sign, start, cap, softness = (table[..., k].repeat(count, -1) for k in range(4))
         row = np.arange(sign.shape[-1]) % count
         weight = weight.take(row, axis=-1)
         sign = sign[0] if stack else sign

@@ -180,21 +180,16 @@ def canonical_rows(
 
     Rows that differ in their details are not identical.
     """
+    from convexreg.numerics.sorting import break_ties  # it loads numba
+
     order = np.flatnonzero(weights)
     is_first = np.ones(len(order), dtype=bool)
     if precomputed and X.shape[0] != X.shape[1]:
         raise ValueError(f"X must be square for a precomputed kernel; got shape {X.shape}.")
     if not precomputed:
         order = order[np.argsort(y[order], kind="stable")]
-        is_first[1:] = y[order[1:]] != y[order[:-1]]
-        # A few columns break most ties, and sorting by all of them takes as long as a fit.
-        for start in -4, 0:
-            if (tied := np.flatnonzero(~(is_first & np.append(is_first[1:], True)))).size:
-                parts = [part[order[tied]] for part in (details, X, y) if part is not None]
-                table = np.column_stack(parts)[:, start:]
-                ranked = np.lexsort(table.T)
-                order[tied], table = order[tied][ranked], table[ranked]
-                is_first[tied[1:]] = (table[1:] != table[:-1]).any(axis=1)
+        table = np.ascontiguousarray(X if details is None else np.column_stack([details, X]))
+        is_first = break_ties(order, y.copy(), table)
     position = np.full(len(y), -1)
     position[order] = np.cumsum(is_first) - 1
     source = order[is_first]
