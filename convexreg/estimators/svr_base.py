@@ -8,14 +8,19 @@ import numpy as np
 
 from convexreg.estimators.kernel_base import KernelRegressor, balanced_C, stated_model
 from convexreg.estimators.ladder import Ladder
-from convexreg.losses import Loss
+from convexreg.losses import Loss, Squared
 from convexreg.models import Model
 from convexreg.models.svr.base import ScaledLossModel
 from convexreg.models.svr.constrained import ConstrainedSVRModel, constrained_space
 from convexreg.models.svr.constraints import LinearConstraints
 from convexreg.models.svr.l1 import LPSVRModel
 from convexreg.models.svr.l2 import SVRModel
-from convexreg.models.svr.spaces import FeatureSpace, coefficient_space, hilbert_space
+from convexreg.models.svr.spaces import (
+    FeatureSpace,
+    coefficient_space,
+    hilbert_space,
+    least_squares_space,
+)
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.parameters import non_negative, one_of, positive
 from convexreg.numerics.rows import Rows
@@ -70,10 +75,13 @@ class ScaledSVR(KernelRegressor):
             return ConstrainedSVRModel(
                 joined, loss, C, epsilon, rows.weights, self._row_scale(rows), limits=limits
             )
+        scale = self._row_scale(rows)
+        if rank and build is SVRModel and loss == Squared() and not epsilon and scale is None:
+            build_space = least_squares_space
         space = rows.shared(
-            "space", (kernel, rank, self.penalty), lambda rows: build_space(rows, kernel, rank)
+            "space", (kernel, rank, build_space), lambda rows: build_space(rows, kernel, rank)
         )
-        return build(space, loss, C, epsilon, rows.weights, self._row_scale(rows))
+        return build(space, loss, C, epsilon, rows.weights, scale)
 
     def _default_C(self, rows: Rows) -> float:
         """A typical residual costs as much as a function the size of y's spread."""

@@ -23,6 +23,7 @@ from convexreg.numerics.linalg import (
     product,
     range_unit,
     strips,
+    weighted_square,
 )
 
 if TYPE_CHECKING:
@@ -181,16 +182,21 @@ class FactoredGram(Gram):
 
     factor: Array
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The factor's."""
+        return self.factor.shape
+
     def __len__(self) -> int:
-        return len(self.factor)
+        return self.shape[0]
 
     @property
     def is_narrow(self) -> bool:
-        return self.factor.shape[1] < thresholds.NARROW_SHARE * len(self)
+        return self.shape[1] < thresholds.NARROW_SHARE * len(self)
 
     @property
     def size(self) -> int:
-        return USES_OF_FACTOR * self.factor.size
+        return USES_OF_FACTOR * len(self) * self.shape[1]
 
     @property
     def factor_or_matrix(self) -> Array:
@@ -206,7 +212,19 @@ class FactoredGram(Gram):
         return product(self.factor[rows], self.factor[columns].T)
 
     def times(self, vector: Array) -> Array:
-        return product(self.factor, product(self.factor.T, vector))
+        return self.values(self.forces(vector))
+
+    def values(self, w: Array) -> Array:
+        return product(self.factor, w)
+
+    def forces(self, pull: Array) -> Array:
+        return product(self.factor.T, pull)
+
+    def moments(self, weights: Array, centred: Array) -> tuple[Array, Array, Array]:
+        """The columns' weighted means, and about them their squares and products with a vector."""
+        means, load = self.forces(weights / weights.sum()), weights * centred
+        square = weighted_square(self.factor, weights, means)
+        return means, square, self.forces(load) - load.sum() * means
 
     def quadratic_form(self, vector: cp.Expression) -> cp.Expression:
         import cvxpy as cp

@@ -18,6 +18,8 @@ from convexreg.numerics import memory, thresholds
 from convexreg.numerics.linalg import Array, Indices, inner, multiply_by_triangle, product
 from convexreg.numerics.rows import Rows
 
+_ACCURACY = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
@@ -59,7 +61,7 @@ def nystrom(rows: Rows, kernel: Kernel, rank: int) -> tuple[Array, Landmarks]:
     count, gram = len(rows.y), KernelGram(kernel, rows.X, rows.points)
     memory.require(memory.factor_entries(count, min(rank, count)), count, f"A rank-{rank} fit")
     # A kernel computed in single precision looks indefinite if it is factorised too finely.
-    for accuracy in 1e-12, 1e-6:
+    for accuracy in _ACCURACY, 1e-6:
         factor, pivots, lift, missing = _factorised(rows, gram, rank, accuracy)
         if kernel.is_semidefinite or missing.min() > -1e-3:
             break
@@ -70,37 +72,49 @@ def nystrom(rows: Rows, kernel: Kernel, rank: int) -> tuple[Array, Landmarks]:
     return factor, Landmarks(pivots, rows.points[pivots], lift, inner(rows.shares, np.abs(missing)))
 
 
-def _factorised(
-    rows: Rows, gram: KernelGram, rank: int, accuracy: float
-) -> tuple[Array, Indices, Array, Array]:
-    """L, S, the lift, and the share of each row's k(x, x) that is missing.
-
-    The pivots come from a seeded sample, so that all rows are visited only once. Each row is
-    judged by its own k(x, x), or one far row would make all others look negligible.
-    """
+def candidates(rows: Rows, rank: int) -> Indices:
+    """A seeded sample to choose S from, so that all rows are visited only once."""
     required, count = np.flatnonzero(rows.weights == 0), int(np.count_nonzero(rows.weights))
-    guided = rank <= thresholds.MOST_GUIDED_RANK
     per_pivot = (
         thresholds.CANDIDATES_PER_LANDMARK
-        if guided
+        if rank <= thresholds.MOST_GUIDED_RANK
         else thresholds.CANDIDATES_PER_UNGUIDED_LANDMARK
     )
     size = min(count, max(thresholds.FEWEST_CANDIDATES, per_pivot * rank))
-    among = np.union1d(np.random.default_rng(0).choice(count, size, replace=False), required)
-    sizes = np.abs(gram.diagonal) + 1e-300
+    return np.union1d(np.random.default_rng(0).choice(count, size, replace=False), required)
+
+
+def chosen_among(
+    among: Indices, rows: Rows, gram: KernelGram, rank: int, accuracy: float = _ACCURACY
+) -> tuple[Indices, Array]:
+    """S and the lift.
+
+    Each row is judged by its own k(x, x), or one far row would make all others look negligible.
+    """
+    negligible = accuracy * (np.abs(gram.diagonal[among]) + 1e-300)
+    # By ranks, so that neither outliers nor the unit of y have a say.
+    target = scipy.stats.rankdata(rows.y[among]) if rank <= thresholds.MOST_GUIDED_RANK else None
+    required = int(np.count_nonzero(rows.weights == 0))
+    found = sampled_factor(gram, rank, negligible, among, target, required)
+    if not len(found.pivots):  # the kernel is zero
+        return among[:1], np.zeros((1, 1))
+    inverse = lapack.dtrtri(found.factor[found.pivots], lower=True)[0]
+    return among[found.pivots], np.tril(inverse).T
+
+
+def _factorised(
+    rows: Rows, gram: KernelGram, rank: int, accuracy: float
+) -> tuple[Array, Indices, Array, Array]:
+    """L, S, the lift, and the share of each row's k(x, x) that is missing."""
+    among, sizes = candidates(rows, rank), np.abs(gram.diagonal) + 1e-300
+    size = np.count_nonzero(rows.weights[among])
     for _ in range(thresholds.LANDMARK_ATTEMPTS):
-        # By ranks, so that neither outliers nor the unit of y have a say.
-        target = scipy.stats.rankdata(rows.y[among]) if guided else None
-        found = sampled_factor(gram, rank, accuracy * sizes[among], among, target, len(required))
-        pivots, lift = among[:1], np.zeros((1, 1))  # for a kernel that is zero
-        if len(found.pivots):
-            inverse = lapack.dtrtri(found.factor[found.pivots], lower=True)[0]
-            pivots, lift = among[found.pivots], np.tril(inverse).T
+        pivots, lift = chosen_among(among, rows, gram, rank, accuracy)
         factor = lift  # frees the last attempt's
         factor = multiply_by_triangle(gram.kernel(rows.X, rows.points[pivots]), lift, lower=False)
         missing = (gram.diagonal - np.einsum("ij,ij->i", factor, factor)) / sizes
         missed = np.setdiff1d(np.flatnonzero(missing > 1000 * accuracy), among, assume_unique=True)
-        if np.count_nonzero(pivots < count) == rank or not len(missed):
+        if np.count_nonzero(rows.weights[pivots]) == rank or not len(missed):
             break
         # Rank is to spare, and the sample lacked some kind of row, such as a rare category.
         among = np.union1d(among, missed[np.argsort(-missing[missed])[:size]])

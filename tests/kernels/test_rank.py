@@ -1,11 +1,14 @@
 """`rank=k` against the exact models on a Nyström matrix that NumPy builds."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import solve_triangular
 from sklearn.base import clone
 from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV, LeaveOneOut
 
@@ -102,6 +105,27 @@ def test_spare_rank_goes_to_rows_that_the_sample_missed():
     model = SVR("squared", epsilon=0, kernel="poly", degree=1, coef0=1, rank=20)
     model.fit(np.hstack([X, rare]), y)
     assert (len(model.support_), model.approximation_error_ < 1e-12) == (6, True)
+
+
+@pytest.mark.parametrize(("columns", "rank"), [(6, 30), (2, 55)], ids=["late lift", "early lift"])
+def test_least_squares_on_many_rows_is_ridge_regression_on_a_factor_never_stored(columns, rank):
+    (X, y), weights = make_data(rows=4500, columns=columns), make_weights(4500)
+    model = SVR("squared", C=3, epsilon=0, gamma=0.1, rank=rank)
+    declared = model.model(X, y, weights)
+    solution = solve(declared)
+    assert solution.certificate.optimal
+    assert "factor" not in vars(declared.space.gram)
+
+    points = solution.predictor.points
+    root = np.linalg.cholesky(rbf_kernel(points, gamma=0.1))
+    factor = solve_triangular(root, rbf_kernel(points, X, gamma=0.1), lower=True).T
+    ridge = Ridge(alpha=1 / 3).fit(factor, y, weights)
+    np.testing.assert_allclose(solution.predict(X), ridge.predict(factor), atol=1e-6)
+    left_out = 1 - np.average((factor**2).sum(axis=1), weights=weights)
+    assert solution.certificate.approximation_error == pytest.approx(left_out, rel=1e-4)
+    stored = solve(replace(declared, weights=2 * declared.weights, scale=y[: len(declared.y)]))
+    assert stored.certificate.optimal
+    assert "factor" in vars(declared.space.gram)
 
 
 def test_constraints_hold():

@@ -21,6 +21,7 @@ from convexreg.kernels.gram import (
 )
 from convexreg.kernels.low_rank import LowRank, whole_factor
 from convexreg.kernels.nystrom import Landmarks, expansion_of, explicit_features
+from convexreg.kernels.streamed import streamed
 from convexreg.numerics import memory, thresholds
 from convexreg.numerics.linalg import Array, inner, product
 from convexreg.numerics.rows import Rows
@@ -75,10 +76,10 @@ class FeatureSpace(Space):
         return weights
 
     def from_pull(self, pull: Array) -> Array:
-        return product(self.features.T, pull)
+        return self.gram.forces(pull)
 
     def values(self, w: Array) -> Array:
-        return product(self.features, w)
+        return self.gram.values(w)
 
     def squared_norms(self, w: Array, values: Array, pull: Array) -> tuple[float, float]:
         implied = self.from_pull(pull)
@@ -136,6 +137,14 @@ def hilbert_space(rows: Rows, kernel: Kernel, rank: int | None) -> Space:
             "convex. Use another kernel, or SVR(penalty='l1') or TwinSVR, which take it."
         )
     return space
+
+
+def least_squares_space(rows: Rows, kernel: Kernel, rank: int | None) -> Space:
+    """The same space, for a squared loss with the rows' own weights."""
+    many = rank and len(rows.y) >= thresholds.FEWEST_STREAMED_ROWS_PER_LANDMARK * rank
+    if many and isinstance(kernel, RBF) and (found := streamed(rows, kernel, cast(int, rank))):
+        return FeatureSpace(rows, kernel, found[0], found[0].means, landmarks=found[1])
+    return hilbert_space(rows, kernel, rank)
 
 
 def coefficient_space(rows: Rows, kernel: Kernel, rank: int | None) -> CoefficientSpace:

@@ -22,7 +22,7 @@ COLUMNS_PER_EXPONENTIAL = 5
 # So many of those differences stay in cache.
 NUMPY_BLOCK_ENTRIES = 1 << 15
 # With fewer columns, copying an entry across the diagonal takes as long as computing it.
-FEWEST_MIRRORED_COLUMNS = 24
+FEWEST_MIRRORED_COLUMNS = 100
 # To use the symmetry, each part of the work keeps a sum for every row.
 MOST_MIRRORED_ROWS = 50_000
 # Up to here the whole matrix is at most a few megabytes, and quicker to keep than to recompute.
@@ -60,3 +60,9 @@ DRAWS_PER_LANDMARK = 8
 LANDMARKS_AT_ONCE = 64
 # Each further sample, for kinds of row that the last one lacked, costs a pass over all rows.
 LANDMARK_ATTEMPTS = 3
+# With fewer rows for each landmark, choosing them takes longer than storing the factor.
+FEWEST_STREAMED_ROWS_PER_LANDMARK = 50
+# 8 MB of that factor at a time.
+STREAMED_ENTRIES = 1 << 20
+# The squared norm of a lift that leaves the factor's covariance right to about 1e-11.
+LARGEST_LATE_LIFT = 1e7

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from convexreg.kernels.gram import DenseGram
+from convexreg.kernels.gram import DenseGram, FactoredGram
 from convexreg.models import Bounds
 from convexreg.models.svr.base import SVRPoint
 from convexreg.models.svr.l2 import SVRModel
@@ -18,9 +18,7 @@ from convexreg.numerics.linalg import (
     cholesky,
     cholesky_solve,
     inner,
-    product,
     range_unit,
-    weighted_square,
 )
 from convexreg.solvers.routes import Points
 from convexreg.solvers.svr.bordered import Bordered, pulls_along_path
@@ -50,11 +48,9 @@ class _NormalEquations(NamedTuple):
 
     @classmethod
     def of(cls, model: SVRModel, compliance: Array) -> _NormalEquations:
-        features, weights = model.space.features, 1 / compliance
-        means = product(weights / weights.sum(), features)
-        load = weights * (model.targets - np.average(model.targets, weights=weights))
-        square = weighted_square(features, weights, means)
-        return cls(model, compliance, means, square, product(load, features) - load.sum() * means)
+        gram, weights = cast(FactoredGram, model.space.gram), 1 / compliance
+        centred = model.targets - np.average(model.targets, weights=weights)
+        return cls(model, compliance, *gram.moments(weights, centred))
 
     def factor(self, multiple: float = 1.0) -> Array:
         matrix = self.square.copy("F")
