@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from convexreg.kernels.gram import Gram
+from convexreg.kernels.gram import Gram, KernelGram
 from convexreg.numerics import memory, thresholds
 from convexreg.numerics.jit import compiled
 from convexreg.numerics.linalg import (
@@ -47,6 +47,12 @@ def _back_substitution(factor: Array, pivots: Indices, left: Array) -> Array:
 
 def whole_factor(gram: Gram) -> LowRank:
     """A factor that is exact to rounding."""
+    # With one or two inputs a few columns suffice, and spare the whole matrix.
+    most = min(thresholds.TYPICAL_LOW_RANK, len(gram) // 8)
+    if isinstance(gram, KernelGram) and memory.has_room(10 * most * len(gram)):
+        few = sampled_factor(gram, most, 1e-14 * gram.diagonal.max())
+        if len(few.pivots) < most:
+            return few
     memory.require(3 * len(gram) ** 2, len(gram))
     factor, pivots = pivoted_cholesky(gram.dense, 1e-15 * gram.diagonal.max())
     return LowRank(factor, pivots)

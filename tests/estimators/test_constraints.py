@@ -1,7 +1,10 @@
+from functools import partial
+
 import cvxpy as cp
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.metrics.pairwise import rbf_kernel
 
 from convexreg import (
     MAPESVR,
@@ -63,6 +66,15 @@ def test_the_objective_is_that_of_the_problem_by_hand():
         C=2, epsilon=0.1, kernel="linear", constraints=lambda f: [f([3]) <= 5, 2 * f([-0.5]) >= 8]
     )
     assert model.fit(X, Y).certificate_.primal == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_curve_on_many_rows_needs_no_square_matrix():
+    X, y = make_data(rows=900, columns=1)
+    model = SVR(gamma=0.5, constraints=rising_and_pinned).model(X, y)
+    assert "dense" not in vars(model.space.gram)
+    stored = SVR(kernel=partial(rbf_kernel, gamma=0.5), constraints=rising_and_pinned)
+    expected = optimal_value(stored.primal(X, y))
+    assert solve(model).certificate.primal == pytest.approx(expected, rel=3e-6)
 
 
 def test_idle_constraints_change_nothing():

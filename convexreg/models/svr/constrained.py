@@ -57,9 +57,15 @@ def constrained_space(
 
 
 def _check_feasible(features: Array, limits: LinearConstraints, rows: Rows) -> None:
+    # Some constant meets most sets of constraints, and then no linear program is needed.
+    sums = limits.matrix.sum(axis=1)
+    levels = np.divide(limits.bound, sums, out=np.zeros(len(sums)), where=sums != 0)
+    level = min(levels[sums > 0].min(initial=np.inf), levels.max(initial=0.0))
+    if (level * sums <= limits.bound).all():
+        return
     size = np.abs(features).max() or 1.0
     reachable = scipy.linalg.orth(np.column_stack([features / size, np.ones(len(features))]))
-    bound = (limits.bound - rows.bulk.mean * limits.matrix.sum(axis=1)) / rows.bulk.spread
+    bound = (limits.bound - rows.bulk.mean * sums) / rows.bulk.spread
     lines = limits.matrix @ reachable
     if (
         scipy.optimize.linprog(np.zeros(lines.shape[1]), lines, bound, bounds=(None, None)).status
@@ -99,11 +105,13 @@ class ConstrainedSVRModel(SVRModel):
         count = len(self.weights)
         return np.concatenate([pull[:count], product(pull[count:], self.limits.matrix)])
 
-    def ramps_with_walls(self, cap: float = np.inf) -> Ramps:
-        """The loss's ramps, and then one for each constraint; a finite cap is an exact penalty."""
-        return self.ramps + self.walls(cap).moved_down(len(self.weights))
+    @cached_property
+    def ramps_with_walls(self) -> Ramps:
+        """The loss's ramps, and then one for each constraint."""
+        return self.ramps + self.walls(np.inf).moved_down(len(self.weights))
 
     def walls(self, cap: float) -> Ramps:
+        """A finite cap is an exact penalty."""
         return Ramps.on_rows([Ramp(-1, 0.0, cap, 0.0)], np.ones(len(self.limits.bound)))
 
     def primal(self) -> cp.Problem:
@@ -122,7 +130,7 @@ class ConstrainedSVRModel(SVRModel):
         import cvxpy as cp
 
         Phi, y = self.design, self.targets
-        loss = replace(self.terms, ramps=self.ramps_with_walls())
+        loss = replace(self.terms, ramps=self.ramps_with_walls)
         alpha = cp.Variable(len(loss), name="alpha")
         beta = loss.signed_sum(alpha, len(y))
         return cp.Problem(
@@ -141,7 +149,7 @@ class ConstrainedSVRModel(SVRModel):
 
     def pull(self, alpha: Array) -> Array:
         """Bᵀβ."""
-        return self._on_points(self.ramps_with_walls().pull(alpha, len(self.targets)))
+        return self._on_points(self.ramps_with_walls.pull(alpha, len(self.targets)))
 
     def _residuals(self, point: SVRPoint, values: Array) -> Array:
         return self.targets - self._on_rows(values + point.b)
@@ -149,7 +157,7 @@ class ConstrainedSVRModel(SVRModel):
     def sparser(self, point: SVRPoint) -> SVRPoint:
         residual = self._residuals(point, self.space.values(point.w))
         idle = (
-            self.ramps_with_walls().excess(residual) * point.alpha.max()
+            self.ramps_with_walls.excess(residual) * point.alpha.max()
             < -point.alpha * np.abs(residual).mean()
         )
         alpha = np.where(idle, 0.0, point.alpha)
@@ -160,7 +168,7 @@ class ConstrainedSVRModel(SVRModel):
         )
 
     def bounds(self, point: SVRPoint, values: Any = None) -> Bounds:
-        values, ramps = self.space.values(point.w), self.ramps_with_walls()
+        values, ramps = self.space.values(point.w), self.ramps_with_walls
         residual, alpha = self._residuals(point, values), ramps.feasible(point.alpha, self.bias)
         norm, dual_norm = self.space.squared_norms(point.w, values, self.pull(alpha))
         linear = ramps.pull(alpha, len(residual)) @ self.targets - ramps.conjugate(alpha)

@@ -10,8 +10,8 @@ from convexreg.losses.branches import moderated
 from convexreg.models.svr.base import SVRPoint
 from convexreg.models.svr.constrained import ConstrainedSVRModel
 from convexreg.numerics.linalg import inner, product
-from convexreg.solvers.curves.interior import any_interior_point
-from convexreg.solvers.ramp_qp.condensing import factored_points
+from convexreg.solvers.curves.interior import curved_interior_point
+from convexreg.solvers.ramp_qp.condensing import factored_points, ridge_solver
 from convexreg.solvers.ramp_qp.iterate import Iterate
 from convexreg.solvers.ramp_qp.problem import RampQP
 from convexreg.solvers.routes import Route, always
@@ -20,11 +20,11 @@ from convexreg.solvers.routes import Route, always
 def constrained_points(
     model: ConstrainedSVRModel, tol: float, start: Any
 ) -> Iterator[tuple[SVRPoint, int]]:
-    """The interior point method, with a price on violations that rises until none is left."""
+    """The problem on the features, with a price on violations that rises until none is left."""
     rows, iterations = len(model.weights), 0
     if model.constant_objective() == 0:  # a constant fits, if the constraints let it
         b = model.ramps.best_shift(model.y)
-        nothing = np.zeros(len(model.ramps_with_walls()))
+        nothing = np.zeros(len(model.ramps_with_walls))
         yield SVRPoint(model.space.from_pull(model.pull(nothing)), b, nothing), 0
     # A price far above the need costs digits, so start below what all rows together could exert.
     reach = np.abs(model.targets).max() + model.spread
@@ -42,7 +42,9 @@ def constrained_points(
 def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> Iterator[Iterate]:
     def solve(qp: RampQP, tol: float) -> Iterate:
         whole = _with_walls(model, qp, price)
-        found = any_interior_point(whole, tol)
+        found = (ridge_solver(1.0) if whole.ramps.is_quadratic else curved_interior_point)(
+            whole, tol
+        )
         residual = whole.target - whole.values(found.w) - whole.moved_by(found.shift)
         penalty = inner(found.w, found.w) / 2 + whole.ramps.terms(residual)[len(qp.ramps) :].sum()
         alpha, on_walls = np.split(found.alpha, [len(qp.ramps)])
