@@ -68,6 +68,8 @@ MOST_RANKED_SIMPLEX_ROWS = 1200
 LARGEST_BASIS = 120
 # A large basis whose objective still falls by this factor in a round will outlast any budget.
 SLOW_SIMPLEX_GAIN = 1.015
+# So will a middling one whose prices |Kβ|, which must all end below 1, are typically still this.
+HOPELESS_PRICE = 5.0
 # The basis's inverse is rebuilt after this many updates, before their rounding adds up.
 PIVOTS_PER_INVERSION = 150
 # Few coefficients end non-zero, so column generation starts with few and adds few at a time.

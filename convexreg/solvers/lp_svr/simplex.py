@@ -93,19 +93,16 @@ def simplex(
         spread = np.bincount(basis.columns, w, n + 1).astype(float)
         residual = targets - stored.times(spread[:n]) - spread[n]
         last, objective = objective, model.ramps.value(residual) + np.abs(spread[:n]).sum()
-        # A large basis that still gains this much in a round will outlast any budget.
-        if (
-            pivots
-            and budget < np.inf
-            and len(w) > largest_basis / 1.5
-            and last > thresholds.SLOW_SIMPLEX_GAIN * objective
-        ):
-            break
         piece = (residual[:, None] > pieces.kinks[:, 1:]).sum(axis=1)
         pull = pieces.slopes[np.arange(n), piece]
         piece[basis.rows], pull[basis.rows] = basis.kink, 0
         loose = np.append(product(pull, K), pull.sum())
         scores = np.append(stored.times(pull), pull.sum()) if gram.is_narrow else loose.copy()
+        cost = np.sign(w) * ~is_bias
+        if pivots and budget < np.inf:
+            pull[basis.rows] = system.transposed.solve(cost - scores[basis.columns])
+            if _hopeless(len(w) / largest_basis, last / (objective + HARD), stored.times(pull)):
+                break
 
         rows, columns, *rest = map(_with_room, (basis.rows, basis.columns, w, system.inverse))
         state = piece, residual, loose, rows, columns, *rest, len(w)
@@ -124,8 +121,7 @@ def simplex(
                 0.5, 10 * tol * model.ramps.value(residual) / (np.abs(vertex.w).sum() + HARD)
             )
             for aim in (1, 1 - room):
-                cost = aim * np.sign(w) * ~is_bias - scores[basis.columns]
-                pull[basis.rows] = _Inverted(system.matrix.T, system.inverse.T).solve(cost)
+                pull[basis.rows] = system.transposed.solve(aim * cost - scores[basis.columns])
                 yield vertex._replace(alpha=pieces.multipliers(model.ramps, pull)), pivots
             return
         basis, pivots = Basis(rows[:size], piece[rows[:size]], columns[:size]), pivots + made
@@ -133,6 +129,13 @@ def simplex(
         spread = np.bincount(basis.columns, rest[0][:size], n + 1).astype(float)
         del corner, system, rest, state
     yield SVRPoint(spread[:n], spread[n], np.zeros(len(model.ramps))), pivots
+
+
+def _hopeless(fullness: float, gain: float, prices: Array) -> bool:
+    """Whether a basis of this share of the largest size is still so far off as to outgrow it."""
+    overpriced = np.sqrt(np.mean(prices**2)) > thresholds.HOPELESS_PRICE
+    slow = gain > thresholds.SLOW_SIMPLEX_GAIN
+    return (fullness > 0.38 and overpriced) or (fullness > 2 / 3 and slow)
 
 
 def nearest_basis(model: LPSVRModel, point: SVRPoint, columns: Indices) -> Basis:
@@ -164,6 +167,10 @@ class _Inverted(NamedTuple):
             return cls(matrix, matrix)
         inverse = lu_inverse(matrix)
         return None if inverse is None else cls(matrix, inverse)
+
+    @property
+    def transposed(self) -> _Inverted:
+        return _Inverted(self.matrix.T, self.inverse.T)
 
     def solve(self, right: Array) -> Array:
         first = product(self.inverse, right)
