@@ -72,6 +72,7 @@ def rows() -> Iterator[Row]:
         (PDISVR, "ames", 100),
         (SVR, "txhousing", 1),
         (SVR, "concrete", 100),
+        (SVR, "friedman", 4),
         (SVR, "friedman", 100),
     ):
         yield linear_program(family, name, 1000, C)
@@ -82,7 +83,12 @@ def rows() -> Iterator[Row]:
     grid = np.linspace(-3, 0, 30)[:, None]
     rising = SVR(gamma=1.0, constraints=lambda f: [cp.diff(f(grid)) >= 0])
     for count in 150, 1500:
-        yield against_its_dual("`SVR.fit`, 29 constraints", rising, "waves-1", count)
+        yield against_its_dual("`SVR.fit`, 29 constraints", rising, "waves-1", count, 3)
+    # Strength rises with cement, the first input, with the others at their means.
+    line = np.linspace(-2, 2, 30)[:, None] * np.eye(8)[0]
+    stronger = SVR(constraints=lambda f: [cp.diff(f(line)) >= 0])
+    for count in 200, 1000:
+        yield against_its_dual("`SVR.fit`, 29 constraints", stronger, "concrete", count, 3)
     for name, count in ("bodyfat", 252), ("concrete", 700):
         yield against_its_dual(
             "`TwinSVR.fit`, Huber fit term", TwinSVR(fit_loss="huber"), name, count

@@ -61,7 +61,10 @@ def rows() -> Iterator[Row]:
     usa = load_dataset("energy-usa")
     yield against_the_sdp(EnergyGrowthRegressor(), "energy-usa", usa.X.to_numpy(), usa.y.to_numpy())
     yield against_the_sdp(robust(2), "concrete", *sample("concrete", 300))
-    for count, columns in (50, 1), (1000, 3), (1000, 8), (5000, 5):
+    for count, columns in (50, 1), (1000, 3):
         for norm in NORMS:
             yield against_the_sdp(robust(norm), "saddle", *saddle(count, columns))
+    # The peer takes minutes on each of these.
+    yield against_the_sdp(robust(2), "saddle", *saddle(1000, 8))
+    yield against_the_sdp(robust("inf"), "saddle", *saddle(3000, 5))
     yield from growth()

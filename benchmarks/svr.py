@@ -60,8 +60,8 @@ def fit(name: str, count: int, C: float, percentage: bool) -> Row:
         # The peers have no tube that varies by row. With none, MAPE is the absolute loss over y.
         weights = np.median(y) / y
         ours = MAPESVR(C=C * np.median(y) / 100, epsilon=0, gamma=gamma)
-    # On many rows with a large C, libsvm takes minutes and is far behind intelex.
-    names = ["intelex"] if C > 1 and count > 10_000 else SVRS
+    # On many rows libsvm takes minutes, and is far behind intelex.
+    names = ["intelex"] if count > 10_000 else SVRS
     params = {"C": C, "epsilon": ours.epsilon, "gamma": gamma}
     arguments = (X, y, weights) if percentage else (X, y)
     peers = {peer: measure(partial(SVRS[peer](**params).fit, *arguments)) for peer in names}
