@@ -14,11 +14,11 @@ from convexreg.kernels.nystrom import Landmarks, candidates, chosen_among
 from convexreg.numerics import memory, thresholds
 from convexreg.numerics.linalg import (
     Array,
+    Indices,
     inner,
     mirror_lower,
     multiply_by_triangle,
     product,
-    strips,
     subtract_from_rows,
     weighted_square,
 )
@@ -33,6 +33,7 @@ class StreamedGram(FactoredGram):
         self.kernel, self.points, self.lift = kernel, points, lift
         self.y = rows.centred_y - np.average(rows.centred_y, weights=rows.shares)
         self.means, self.covariance, self.with_y = self._first_pass()
+        self._last: tuple[Array, Array] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,7 +47,12 @@ class StreamedGram(FactoredGram):
         return factor
 
     def values(self, w: Array) -> Array:
-        return self.kernel.combine(self.X, self.points, product(self.lift, w)) - self.means @ w
+        """The solver and then the certificate ask for the same, so the last is kept."""
+        last = self._last
+        if last is None or not np.array_equal(last[0], w):
+            sums = self.kernel.combine(self.X, self.points, product(self.lift, w))
+            self._last = last = w.copy(), sums - self.means @ w
+        return last[1].copy()
 
     def forces(self, pull: Array) -> Array:
         sums = self.kernel.combine(self.points, self.X, pull)
@@ -64,17 +70,18 @@ class StreamedGram(FactoredGram):
         # Lifting after squaring magnifies rounding by this much.
         lift_first = inner(lift.ravel(), lift.ravel()) > thresholds.LARGEST_LATE_LIFT
 
-        def columns(rows: slice) -> Array:
+        def columns(rows: Indices) -> Array:
             strip = self.kernel(self.X[rows], self.points)
             return multiply_by_triangle(strip, lift, lower=False) if lift_first else strip
 
+        def summed(rows: Indices) -> Array:
+            sums[:] += product(loads[:, rows], strip := columns(rows))
+            return strip
+
+        loads, sums = np.array([self.shares, self.shares * self.y]), np.zeros((2, size))
         # Squares are taken about a guess at the means, or they would cancel.
-        guess = columns(slice(None, None, len(self.X) // size)).mean(axis=0)
-        loads = np.column_stack([self.shares, self.shares * self.y])
-        sums, square = np.zeros((2, size)), np.zeros((size, size), order="F")
-        for part in strips(len(self), size, thresholds.STREAMED_ENTRIES):
-            sums += product(loads[part].T, strip := columns(part))
-            square += weighted_square(strip, self.shares[part], guess)
+        guess = columns(np.arange(0, len(self), len(self) // size)).mean(axis=0)
+        square = weighted_square(summed, self.shares, guess)
         covariance = mirror_lower(square) - np.outer(sums[0] - guess, sums[0] - guess)
         if not lift_first:
             sums, covariance = product(sums, lift), product(lift.T, product(covariance, lift))

@@ -62,7 +62,5 @@ LANDMARKS_AT_ONCE = 64
 LANDMARK_ATTEMPTS = 3
 # With fewer rows for each landmark, choosing them takes longer than storing the factor.
 FEWEST_STREAMED_ROWS_PER_LANDMARK = 50
-# 8 MB of that factor at a time.
-STREAMED_ENTRIES = 1 << 20
 # The squared norm of a lift that leaves the factor's covariance right to about 1e-11.
 LARGEST_LATE_LIFT = 1e7
