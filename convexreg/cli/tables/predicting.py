@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -50,10 +51,14 @@ def run(
 ) -> None:
     levels, model = quantile_levels(quantiles), load_to_predict(path)
     with ExitStack() as stack:
-        chunks = stack.enter_context(chunks_of(model, data, reading)) if data else None
+        helper = ThreadPoolExecutor(1)
+        chunks = (
+            stack.enter_context(chunks_of(model, data, reading, helper=helper)) if data else None
+        )
+        stack.enter_context(helper)  # so that it has stopped reading when the file is closed
         predicted = _predicted(model, chunks, horizon)
         sink = stack.enter_context(atomic_write(output)) if output else sys.stdout.buffer
-        write = stack.enter_context(written_behind(_text, partial(_write, sink)))
+        write = stack.enter_context(written_behind(helper, _text, partial(_write, sink)))
         empty, cause, far, asides, notes = 0, "", 0, list[int](), list[str]()
         for position, (table, is_data, answers) in enumerate(predicted):
             added = model.columns(answers, level, levels)
@@ -110,26 +115,34 @@ def _predicted(
 
 @contextmanager
 def chunks_of(
-    model: TableModel, data: str, reading: Reading, with_target: bool = False
+    model: TableModel,
+    data: str,
+    reading: Reading,
+    with_target: bool = False,
+    helper: Executor | None = None,
 ) -> Iterator[Chunks]:
-    """A function that reads DATA from its start, in parts."""
+    """A function that reads DATA from its start, in parts. A helper reads one part ahead."""
     if dataset := named_dataset(data):
         yield lambda: [dataset_table(dataset)]
         return
     with opened(data) as source:
-        yield lambda: _chunks(model, source, Dialect(**reading.dialect), with_target)
+        yield lambda: _chunks(model, source, Dialect(**reading.dialect), with_target, helper)
 
 
 def _chunks(
-    model: TableModel, source: IO[bytes], dialect: Dialect, with_target: bool
+    model: TableModel,
+    source: IO[bytes],
+    dialect: Dialect,
+    with_target: bool,
+    helper: Executor | None,
 ) -> Iterator[Table]:
     """A new file may have codes for missing values that the fitted one had not."""
     schema = model.schema
     names = [one.name for one in schema.columns if isinstance(one, NumberColumn)]
     if dialect.header is None and any(name[:1].isdigit() for name in schema.names):
         dialect = replace(dialect, header=True)  # such names, as of wavelengths, look like data
-    wanted = schema.names + [schema.target] * with_target
-    for table in read_ahead(read_chunks(source, wanted, dialect)):
+    parts = read_chunks(source, schema.names + [schema.target] * with_target, dialect)
+    for table in read_ahead(helper, parts) if helper else parts:
         if schema.notations is not None:
             fitted = schema.as_fitted(table)
             targets = (
