@@ -8,9 +8,8 @@ Kinks, dead zones and the ends of a domain are then all bounds on ξ, and no los
 outside its domain. The parts eliminate row by row, which leaves the linear system of the ramp QP.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from convexreg.solvers.ramp_qp.interior import (
     fitted_values,
     interior_point,
     longest_step,
+    moved,
     per_variable,
     response,
 )
@@ -43,10 +43,6 @@ class _State(NamedTuple):
     pull: Array
     w: Array
     shift: float
-
-    def moved(self, step: _State, length: float) -> _State:
-        pairs: Iterable[tuple[Any, Any]] = zip(self, step, strict=True)
-        return _State(*(here + length * change for here, change in pairs))
 
 
 @dataclass(frozen=True)
@@ -168,13 +164,13 @@ class _Conditions:
         products = state.room * state.price
         predictor = self._step(-products, *system)
         reach = min(1.0, longest_step(state, predictor))
-        reached = state.moved(predictor, reach)
+        reached = moved(state, predictor, reach)
         centring = (inner(reached.room, reached.price) / products.sum()) ** 3
         # The slopes' errors fall more slowly than in a QP, and the bounds must wait for them.
         lag = min(0.5, 0.1 * inner(np.abs(self.imbalance), self.part) / products.sum())
         aim = max(centring, lag**2) * products.mean()
         step = self._step(aim - products - reach * predictor.room * predictor.price, *system)
-        return self._limited(state.moved(step, min(1.0, 0.99 * longest_step(state, step))))
+        return self._limited(moved(state, step, min(1.0, 0.99 * longest_step(state, step))))
 
     def _step(self, products: Array, stiffness: Array, weight: Array, respond: Response) -> _State:
         """The Newton step that changes room·price by these products."""

@@ -5,13 +5,12 @@ Gram matrix each is linear in the rows. Coordinate methods are faster when they 
 runs when they do not.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from convexreg.kernels.gram import Gram
 from convexreg.losses.ramps import HARD
 from convexreg.numerics import thresholds
 from convexreg.numerics.linalg import (
@@ -40,9 +39,10 @@ class State(NamedTuple):
     """Weights on the factor; β itself for a dense Gram matrix."""
     shift: float
 
-    def moved(self, step: State, length: float) -> State:
-        pairs: Iterable[tuple[Any, Any]] = zip(self, step, strict=True)
-        return State(*(here + length * change for here, change in pairs))
+
+def moved[S: tuple[Any, ...]](state: S, step: S, length: float) -> S:
+    """For the state of any interior point method."""
+    return type(state)(*(here + length * change for here, change in zip(state, step, strict=True)))
 
 
 # Given c, returns the changes in w, in b and in f for which Δβ = c − W·Δf is a Newton step.
@@ -114,7 +114,7 @@ def _starting_state(qp: RampQP) -> State:
 def _predict_and_correct(newton: _Newton, state: State) -> State:
     products = state.room * state.price
     predictor = newton.step(-products)
-    reached = state.moved(predictor, min(1.0, longest_step(state, predictor)))
+    reached = moved(state, predictor, min(1.0, longest_step(state, predictor)))
     centring = (inner(reached.room, reached.price) / products.sum()) ** 3
     aim = centring * products.mean()
     change = aim - products - predictor.room * predictor.price
@@ -130,14 +130,14 @@ def _predict_and_correct(newton: _Newton, state: State) -> State:
     ):
         if length > 0.9:
             break
-        further = state.moved(step, min(1.0, 1.3 * length + 0.2))
+        further = moved(state, step, min(1.0, 1.3 * length + 0.2))
         ahead = further.room * further.price
         change += np.maximum(np.clip(ahead, aim / 10, 10 * aim) - ahead, -10 * aim)
         better = newton.step(change)
         if (longer := longest_step(state, better)) < 1.01 * length:
             break
         step, length = better, longer
-    return state.moved(step, min(1.0, 0.995 * length))
+    return moved(state, step, min(1.0, 0.995 * length))
 
 
 def longest_step(state: Any, step: Any) -> float:
@@ -191,22 +191,21 @@ def response(qp: RampQP, compliance: Array, pull: Array, w: Array) -> Response:
     """Factorise the Newton system at w and β, where W is the compliance."""
     if qp.shape:
         return _factored_response(qp, compliance, pull, w)
-    return _dense_response(qp.gram, compliance, pull, w, qp.balanced)
+    return _dense_response(qp, compliance, pull, w)
 
 
-def _dense_response(
-    gram: Gram, compliance: Array, pull: Array, w: Array, balanced: bool
-) -> Response:
+def _dense_response(qp: RampQP, compliance: Array, pull: Array, w: Array) -> Response:
     # (G + W⁻¹)·Δw + Δb = W⁻¹(c + β − w), where β − w is only rounding that must not build up.
+    gram, bias = qp.gram, qp.bias_column
     matrix = gram.block(np.arange(len(gram)))
     add_to_diagonal(matrix, 1 / compliance + 1e-14 * gram.diagonal)
     factor = cholesky(matrix)
-    per_shift = cholesky_solve(factor, np.ones(len(gram)))
+    per_shift = cholesky_solve(factor, bias)
 
     def respond(c: Array) -> tuple[Array, float, Array]:
         load = c + pull - w
         change = cholesky_solve(factor, load / compliance)
-        shift = (change.sum() + w.sum()) / per_shift.sum() if balanced else 0.0
+        shift = inner(bias, change + w) / inner(bias, per_shift) if qp.balanced else 0.0
         change -= shift * per_shift
         return change, shift, (load - change) / compliance
 

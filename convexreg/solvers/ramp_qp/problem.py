@@ -25,7 +25,7 @@ class RampQP:
     constant: float = 0.0
     balanced: bool = False
     bias: Array | None = None
-    """With a factor: how much of b each row sees, if not 1. The equality is then biasᵀβ = 0."""
+    """How much of b each row sees, if not 1. The equality is then biasᵀβ = 0."""
     identity_rows: int = 0
     """If not 0: this many rows of the identity follow the factor's. Their ramps are the penalty."""
 

@@ -1,17 +1,21 @@
 """The native solver of the constrained SVR."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from convexreg.kernels.gram import FactoredGram
+from convexreg.kernels.gram import DenseGram, FactoredGram
 from convexreg.losses.branches import moderated
 from convexreg.models.svr.base import SVRPoint
 from convexreg.models.svr.constrained import ConstrainedSVRModel
+from convexreg.numerics import thresholds
 from convexreg.numerics.linalg import inner, product
 from convexreg.solvers.curves.interior import curved_interior_point
-from convexreg.solvers.ramp_qp.condensing import factored_points, ridge_solver
+from convexreg.solvers.ramp_qp.condensing import Solver, factored_points, ridge_solver
+from convexreg.solvers.ramp_qp.interior import interior_point
 from convexreg.solvers.ramp_qp.iterate import Iterate
 from convexreg.solvers.ramp_qp.problem import RampQP
 from convexreg.solvers.routes import Route, always
@@ -30,7 +34,7 @@ def constrained_points(
     reach = np.abs(model.targets).max() + model.spread
     excess = moderated(model.ramps.slopes, np.full(len(model.ramps), reach))
     force = model.ramps.slopes(excess).sum() + rows * reach
-    for factor in (1e-2, 0.3, 1e1, 1e3, 1e5, 1e8):
+    for factor in (0.3, 1e-2, 1e1, 1e3, 1e5, 1e8):
         for found in _penalised(model, factor * force, tol / 1000):
             iterations += found.iterations
             alpha = np.concatenate([found.alpha, found.extra_alpha])
@@ -40,17 +44,26 @@ def constrained_points(
 
 
 def _penalised(model: ConstrainedSVRModel, price: float, tol: float) -> Iterator[Iterate]:
-    def solve(qp: RampQP, tol: float) -> Iterate:
+    def solve(method: Solver, qp: RampQP, tol: float) -> Iterate:
         whole = _with_walls(model, qp, price)
-        found = (ridge_solver(1.0) if whole.ramps.is_quadratic else curved_interior_point)(
-            whole, tol
-        )
+        found = method(whole, tol)
         residual = whole.target - whole.values(found.w) - whole.moved_by(found.shift)
         penalty = inner(found.w, found.w) / 2 + whole.ramps.terms(residual)[len(qp.ramps) :].sum()
         alpha, on_walls = np.split(found.alpha, [len(qp.ramps)])
         return found._replace(alpha=alpha, penalty=penalty, extra_alpha=on_walls)
 
-    return factored_points(model.space.features[: len(model.y)], model.y, model.ramps, solve, tol)
+    method = _for_ramps if model.ramps.is_quadratic else curved_interior_point
+    features = model.space.features[: len(model.y)]
+    return factored_points(features, model.y, model.ramps, partial(solve, method), tol)
+
+
+def _for_ramps(qp: RampQP, tol: float) -> Iterate:
+    """A wide factor is multiplied out once, where each step would otherwise square it."""
+    if not qp.gram.is_narrow and not thresholds.suits_multipliers(*qp.factor.shape):
+        found = interior_point(replace(qp, gram=DenseGram(qp.gram.dense)), 10 * tol)
+        if found.converged:
+            return found._replace(w=qp.forces(found.w))
+    return ridge_solver(1.0)(qp, tol)
 
 
 def _with_walls(model: ConstrainedSVRModel, qp: RampQP, cap: float) -> RampQP:
