@@ -4,6 +4,7 @@ import compileall
 import json
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
@@ -11,19 +12,20 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inputs import about, flights, sample
+from benchmarks.inputs import about, flights, ridership, sample
 from benchmarks.measure import Run, measure_command
 from benchmarks.table import Row, duration
 from convexreg.registry import CATALOGUE
 from convexreg.tabular.fitting.tuning import Budget
 
 BY_HAND = Path(__file__).with_name("by_hand.py")
+OWN_MODEL = f"{BY_HAND.with_name('own_model.py')}:HuberSVR"
 IMPORTS = {"scikit-learn": "sklearn.svm", "intelex": "sklearnex.svm"}
 LIBRARIES = {"scikit-learn": "sklearn", "intelex": "sklearnex"}
 
 
 def convexreg(line: str) -> Run:
-    return measure_command(["-m", "convexreg", *line.split()])
+    return measure_command(["-m", "convexreg", *shlex.split(line)])
 
 
 def script(module: str, then: str = "", **options: object) -> Run:
@@ -62,7 +64,7 @@ def by_hand(count: int, model: str, budget: dict[str, int]) -> dict[str, Run]:
             [BY_HAND, "fit", f"{count}.csv", model.format(name), library, *sizes], 0
         )
         for name, library in LIBRARIES.items()
-        if name == "intelex" or count < 10_000
+        if name == "intelex" or count < 4000
     }
 
 
@@ -100,22 +102,46 @@ def predict(fitted: int, count: int) -> Row:
     return Row("`convexreg predict`", f"flights {count:,}, fitted on {fitted:,}", ours, peers)
 
 
+def without_a_peer() -> Iterator[Row]:
+    own = shlex.quote(OWN_MODEL)
+    for task, line, counts in (
+        ("fit", "fit {}.csv --target air_time -o auto.model", (10**6, 200, 10_000)),
+        ("fit --increasing", "fit {}.csv --target air_time --increasing distance", (200, 4000)),
+        ("fit --model file.py:Class", f"fit {{}}.csv --target air_time --model {own}", (200, 4000)),
+        ("score", "score auto.model {}.csv", (200, 10_000)),
+        (
+            "predict --interval",
+            "predict auto.model {}.csv --interval 0.9 -o out.csv",
+            (200, 10_000),
+        ),
+        ("compare", "compare {}.csv --target air_time", (200, 10_000)),
+        ("solvers", "solvers {}.csv --target air_time", (200,)),
+    ):
+        for count in counts:
+            yield Row(f"`convexreg {task}`", f"flights {count:,}", convexreg(line.format(count)))
+    for count in 200, 5000:
+        line = f"fit days-{count}.csv --target ridership --time date --horizon 7"
+        yield Row("`convexreg fit --horizon 7`", f"chicago {count:,}", convexreg(line))
+    for task, table, line in (
+        ("study", "auto, bodyfat; 2 models", "study auto bodyfat --model svr --model lssvr"),
+        ("show --plot", "fitted on flights 10,000", "show auto.model --plot effects.png"),
+        ("derive", "twin", "derive twin"),
+        ("derive", "file.py:Class", f"derive {own} --latex"),
+        ("--help", "", "--help"),
+    ):
+        yield Row(f"`convexreg {task}`", table, convexreg(line))
+
+
 def rows() -> Iterator[Row]:
     compileall.compile_dir(BY_HAND.parents[1] / "convexreg", quiet=1)  # as pip does for the peers
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         yield from starts()
-        for count in 200, 10_000, 10**6:
+        for count in 200, 4000, 10_000, 10**6:
             flights(count).to_csv(f"{count}.csv", index=False)
+        for count in 200, 5000:
+            ridership(count).to_csv(f"days-{count}.csv", index=False)
         convexreg("compare 200.csv --target air_time --folds 2")  # compile outside the timings
-        yield from (case(count) for case in (fit, compare) for count in (200, 10_000))
+        for case, count in (fit, 200), (fit, 10_000), (compare, 200), (compare, 4000):
+            yield case(count)
         yield from (predict(*sizes) for sizes in ((200, 200), (200, 10**6), (10_000, 10**6)))
-        table = "--target air_time"
-        for task, count, line in (
-            ("fit", 10**6, f"fit 1000000.csv {table}"),
-            ("compare", 200, f"compare 200.csv {table}"),
-            ("compare", 10_000, f"compare 10000.csv {table}"),
-            ("solvers", 200, f"solvers 200.csv {table}"),
-            ("derive twin", 0, "derive twin"),
-            ("--help", 0, "--help"),
-        ):
-            yield Row(f"`convexreg {task}`", f"flights {count:,}" * bool(count), convexreg(line))
+        yield from without_a_peer()

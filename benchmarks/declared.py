@@ -60,7 +60,7 @@ def own_huber(family: Any) -> Row:
     losses = Loss.from_expression(HUBER), Huber(0.5)
     own, built_in = (measure(partial(family(loss).fit, X, y)) for loss in losses)
     task = f"`{family.__name__}.fit`, Huber as an expression"
-    return Row(task, about("concrete", X), own, {"the built-in loss": built_in}, 0.9)
+    return Row(task, about("concrete", X), own, {"our built-in loss": built_in}, 0.9)
 
 
 def rows() -> Iterator[Row]:

@@ -42,7 +42,13 @@ def smooth(loss: Loss, name: str) -> Iterator[Row]:
     peer = best_solver(partial(on_a_factor, model, X, y), accurate, ["SCS", "CLARABEL"])
     yield Row(task, about(name, X), ours, peer, 20, f"{model.certificate_.iterations} steps")
     from_expression = measure(partial(own.fit, X, y))
-    yield Row(f"{task} as an expression", about(name, X), from_expression, {"built in": ours}, 0.67)
+    yield Row(
+        f"{task} as an expression",
+        about(name, X),
+        from_expression,
+        {"our built-in loss": ours},
+        0.67,
+    )
 
 
 def bounded(label: str, loss: Loss | str, name: str, epsilon: float | None) -> Row:
@@ -53,7 +59,7 @@ def bounded(label: str, loss: Loss | str, name: str, epsilon: float | None) -> R
     ours, start = (measure(partial(e.fit, X, y)) for e in (model, SVR(epsilon=epsilon)))
     settings = {} if epsilon is None else {"ε": epsilon}
     remark = f"{model.certificate_.iterations} convex problems"
-    return Row(label, about(name, X, **settings), ours, {"its start": start}, 0.2, remark)
+    return Row(label, about(name, X, **settings), ours, {"our convex start": start}, 0.2, remark)
 
 
 def rows() -> Iterator[Row]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from joblib import parallel_config
+from sklearn import svm
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -19,6 +20,8 @@ from benchmarks.measure import Run, measure
 from benchmarks.peers import SVRS
 from benchmarks.table import Row
 from convexreg.datasets import load_dataset
+from convexreg.losses import Linex
+from convexreg.variants import NuSVR
 
 GRID = {"C": [0.25, 1, 4, 16, 64], "gamma": [0.03, 0.1, 0.3], "epsilon": [0.03, 0.1, 0.3]}
 FOLDS = KFold(3, shuffle=True, random_state=0)
@@ -51,6 +54,19 @@ def search(name: str, count: int) -> Row:
         for run in peers.values()
     )
     return Row("`PathSearchCV`, 45 × 3 SVRs", about(name, X), ours, peers)
+
+
+def declared_search(name: str, count: int) -> Row:
+    X, y = sample(name, count)
+    grid = {"C": GRID["C"][:4], "gamma": GRID["gamma"]}
+    ours = ours_best(lambda jobs: cr.PathSearchCV(NuSVR(tol=TOL), grid, FOLDS, MSE, jobs).fit(X, y))
+    peer = partial(GridSearchCV, svm.NuSVR(cache_size=8000), grid, cv=FOLDS, scoring=MSE)
+    peers = {
+        f"scikit-learn{label}": measure(partial(peer(n_jobs=jobs).fit, X, y))
+        for label, jobs in (("", None), (", 2 jobs", 2))
+    }
+    assert np.isclose(peers["scikit-learn"].result.best_score_, ours.result.best_score_, rtol=0.01)
+    return Row("`PathSearchCV`, 12 × 3 declared ν-SVRs", about(name, X), ours, peers)
 
 
 def swarm(name: str, count: int) -> Row:
@@ -113,7 +129,7 @@ def workers() -> Iterator[Row]:
 
     X, y = sample("concrete", 600)
     run = partial(cr.compare, ["twin", "svr"], X, y, cv=4, inner_cv=3, progress=False)
-    serial = {"ours in one process": measure(run)}
+    serial = {"our one process": measure(run)}
 
     def row(task: str, call: Callable[[], Any]) -> Row:
         call()  # start the workers
@@ -138,10 +154,10 @@ def files(name: str, count: int) -> Iterator[Row]:
 
 
 def without_a_peer() -> Iterator[Row]:
-    for model in cr.TwinSVR(), cr.RobustQuadraticRegressor():
+    for model in cr.TwinSVR(), cr.RobustQuadraticRegressor(), NuSVR(), cr.SVR(Linex()):
         yield Row(
             "`derive`, first call",
-            type(model).__name__,
+            repr(model),
             measure(lambda m=model: cr.derive(m).latex(), 0),
         )
     usa = load_dataset("energy-usa")
@@ -154,8 +170,9 @@ def rows() -> Iterator[Row]:
     cr.compare(["twin", "svr"], X[:100], y[:100], cv=2, progress=False)
     cr.PathSearchCV(cr.SVR(), GRID, n_jobs=2).fit(X, y)
     cr.SVR(C=100).fit(X, y)
+    cr.PathSearchCV(NuSVR(), {"C": [1, 2]}, n_jobs=2).fit(X, y)
     each_peer(lambda svr, jobs: cross_validate(svr, X, y, n_jobs=jobs))
-    for case in search, swarm, comparison, conformal:
+    for case in search, declared_search, swarm, comparison, conformal:
         yield case("diabetes", 442)
         yield case("weather", 8000 if case is conformal else 2500)
     yield from workers()

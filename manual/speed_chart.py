@@ -10,11 +10,15 @@ from manual import ROOT
 
 
 def ratios(page: str) -> dict[str, list[float]]:
-    """Under each heading, the ratio of every row that has a peer, without rows of means."""
+    """Under each heading, the ratio of every row that has a peer.
+
+    Rows of means are left out, as are those timed against other code of ours.
+    """
     found = {}
     for title, section in re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", page, re.M):
         rows = [line.split(" | ") for line in section.splitlines()]
-        cells = [row[4] for row in rows if len(row) > 5 and "geometric mean" not in row[0]]
+        rows = [row for row in rows if len(row) > 5 and "geometric mean" not in row[0]]
+        cells = [row[4] for row in rows if not row[3].startswith("our ")]
         numbers = [re.fullmatch(r"\**([\d.,]+)\**", cell) for cell in cells]
         if values := [float(number[1].replace(",", "")) for number in numbers if number]:
             found[title] = values

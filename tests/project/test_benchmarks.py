@@ -8,6 +8,7 @@ import pytest
 from benchmarks.__main__ import GROUPS, PAGE
 from benchmarks.measure import Run, measure, measure_command
 from benchmarks.table import Row, with_section
+from manual.speed_chart import ratios
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Peak memory is read from /proc.")
@@ -26,3 +27,12 @@ def test_a_group_replaces_its_own_table_and_marks_a_miss_against_the_fastest_pee
         page = with_section(page, title, [row])
         assert page.count(row.line) == done
     assert page.count("`SVR.fit`") == 0
+
+
+def test_the_chart_counts_losses_to_peers_but_not_means_or_our_own_code():
+    def row(task, peer, seconds):
+        return Row(task, "data", Run(2.0, 1), {peer: Run(seconds, 1)} if peer else {}).line + "\n"
+
+    lines = row("fit", "peer", 1) + row("fit", "peer", 4000) + row("fit", "our start", 1)
+    page = f"## Fits\n{lines}{row('geometric mean', 'peer', 6)}## Alone\n{row('fit', None, 0)}"
+    assert ratios(page) == {"Fits": [0.5, 2000]}
