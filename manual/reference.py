@@ -17,18 +17,18 @@ _MODULES = "", ".variants", ".losses", ".kernels", ".datasets", ".plots", ".tabu
 _PAGES = {
     "Estimators": ["estimators", "tabular.regressor", "models.robust"],
     "Published models": ["variants"],
-    "Your own model": ["estimators.declared", "estimators.ladder", "models.declared"],
+    "Your own model": ["estimators.declared", "models.declared"],
     "Losses": ["losses"],
     "Kernels": ["kernels"],
-    "Solving": ["solvers", "numerics"],
+    "Solving": ["solvers", "models.certificate", "numerics"],
     "Derivations": ["derivations"],
     "Tuning": ["search"],
     "Evaluation": ["evaluation", "reports"],
     "Data and files": ["datasets", "tabular", "storage"],
     "Plots": ["plots"],
 }
-# scikit-learn's manual covers these.
-_ROUTING = re.compile(r"set_\w+_request|get_metadata_routing")
+# Private names, metadata routing (in scikit-learn's manual), and the automatic grid's inner parts.
+_UNLISTED = re.compile(r"_.*|set_\w+_request|get_metadata_routing|Ladder|ladders")
 
 
 @cache
@@ -38,7 +38,7 @@ def public_names() -> dict[str, Any]:
     for module in (import_module(f"convexreg{suffix}") for suffix in _MODULES):
         for name in getattr(module, "__all__", dir(module)):
             value = getattr(module, name)
-            if name[0] != "_" and callable(value) and value not in found.values():
+            if not _UNLISTED.fullmatch(name) and callable(value) and value not in found.values():
                 found[f"{module.__name__}.{name}"] = value
     return found
 
@@ -98,7 +98,7 @@ def _members(kind: type) -> list[str]:
         name
         for base in own
         for name, member in vars(base).items()
-        if hasattr(member, "__get__") and name[0] != "_" and not _ROUTING.fullmatch(name)
+        if hasattr(member, "__get__") and not _UNLISTED.fullmatch(name)
     }
     return sorted(names | set(_described_fields(kind)))
 

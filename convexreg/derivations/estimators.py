@@ -27,6 +27,13 @@ def derive(model: Any, *, weights: bool = False) -> Section:
     `model` is an estimator, built in or declared, fitted or not, or a pipeline or search around
     one. With `weights`, a kernel model's rows have sample weights sᵢ. Print the result, show it in
     a notebook, or call its `latex()`. A step that does not hold raises ProofError.
+
+    A declared model's formulas are found by running `declare_primal` on a few random rows, with
+    parameters within 2% of the model's. A parameter is printed as a number if it is annotated as an
+    `int`, or if a small change gives another problem, as with `if self.rho == 0`. Data for each row
+    is drawn as flags if its default is a `bool`, as −1, 0 and 1 if that is an `int`, and otherwise
+    as positive numbers; if the declaration refuses those, other kinds are tried. A model that
+    accepts several targets is written for two.
     """
     # A fitted search or wrapper holds the model that it chose; an unfitted one, its template.
     return _section(innermost(model), weights)

@@ -31,7 +31,7 @@ class EnergyGrowthRegressor(QuadraticRegressor):
     radius : float
         The paper's ε: each ball's radius as a fraction of the row's distance from the origin.
     trim : float
-        The fraction of the rows to drop.
+        The fraction of the rows to drop. Their number is rounded to the nearest integer.
     recency : float
         The weight rises linearly from 1 − recency in the first year to 1 in the last.
     norm : {1, 2, "inf"}

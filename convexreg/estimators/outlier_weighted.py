@@ -26,6 +26,12 @@ class PDISVR(ScaledSVR):
     "Probability distribution and deviation information fusion driven support vector regression
     model and its application".
 
+    p is a Gaussian kernel density estimate that leaves out one copy of the row itself, scaled so
+    that its largest value is 1. Below 1e-9 it counts as 0, and the row is ignored. Above 3,000 rows
+    the estimate is binned. A value that most rows share, such as zero, gets p = 1 and is left out
+    of the others' density. Most rows have p well below 1, so the default `C` is 4 times that of
+    `SVR`, and the default `epsilon` is a ninth.
+
     Parameters
     ----------
     density : {"target", "residual"}

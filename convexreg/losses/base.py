@@ -53,7 +53,7 @@ class Loss(Tunable, ABC):
 
     @abstractmethod
     def shape(self) -> tuple[Ramp, ...]:
-        """The ramps without the dead zone."""
+        """The hinge functions, each a `Ramp`, that add up to the loss without its dead zone."""
 
     @staticmethod
     def from_expression(
@@ -63,7 +63,16 @@ class Loss(Tunable, ABC):
 
         Give a value for every symbol but the residual; a search can tune them as `loss__name`. The
         loss is infinite from where the expression stops being finite and real. If it is not convex,
-        a ValueError names where. If sympy cannot prove that it is, a warning says so.
+        a ValueError names where.
+
+        The expression may use arithmetic, `sqrt`, `Abs`, `Max`, `Min`, `Piecewise`, `exp`, `log`,
+        `cosh`, `sinh`, `tanh`, `asinh`, `atanh`, `cos`, `sin`, `tan`, `asin`, `atan`, `erf` and
+        `erfc`. It may have kinks and a dead zone.
+
+        If sympy cannot prove convexity, the curvature is tested at distances from 1e-20 to 1e20
+        that differ by half a percent. A warning says so, and the loss's `convexity` is "tested on a
+        grid" in place of "proved". Unless all pieces are quadratic, their ends are found on that
+        grid too.
         """
         loss = ExpressionLoss(expression, tuple(parameters.items()), dead_zone=dead_zone)
         if loss.convexity != "proved":
@@ -127,7 +136,7 @@ class Loss(Tunable, ABC):
         return 0.0 if difference > 0.2 - 1e-9 else float(1 - 5 * difference)
 
     def ramps(self, epsilon: float = 0.0) -> tuple[Ramp, ...]:
-        """The ramps of a piecewise linear-quadratic loss, with a dead zone wider by epsilon."""
+        """The hinges of a piecewise linear-quadratic loss, with a dead zone wider by epsilon."""
         width = self.dead_zone + epsilon
         if not width:
             return self._shape
@@ -167,7 +176,11 @@ class Loss(Tunable, ABC):
         return totals
 
     def expression(self, residual: cp.Expression, weights: Any = None) -> cp.Expression:
-        """The total loss of a cvxpy vector of residuals, each times its weight, to be minimised."""
+        """The total loss of a cvxpy vector of residuals, each times its weight.
+
+        Use it only as a term to minimise: a piecewise loss, or a smooth one with a dead zone, adds
+        variables of its own.
+        """
         import cvxpy as cp
 
         flat = residual if residual.ndim == 1 else cp.vec(residual, order="C")

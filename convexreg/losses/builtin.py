@@ -104,7 +104,10 @@ class Expectile(Loss):
 
 @dataclass(frozen=True)
 class RampLoss(Loss):
-    """The sum of the `Ramp`s in `pieces`. A loss of your own class is saved as one."""
+    """A piecewise linear-quadratic loss, given as the sum of the hinge functions in `pieces`.
+
+    Each piece is a `Ramp`. A loss of your own class is saved in this form.
+    """
 
     pieces: tuple[Ramp, ...] = _both_sides(cap=1.0, softness=0.0)
 
@@ -122,7 +125,8 @@ class Truncated(BoundedLoss):
     """min(loss(r), limit): a row that lies far enough off has no say at all. It is not convex.
 
     `limit="scale"` leaves it to the estimator, which takes the loss at 3.5 robust standard
-    deviations of the residuals.
+    deviations of the residuals. A search reaches the inner loss's parameters by names such as
+    `loss__loss__threshold`.
     """
 
     loss: Loss | str = Squared()

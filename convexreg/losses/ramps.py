@@ -20,10 +20,11 @@ HARD = 1e-150
 
 
 class Ramp(NamedTuple):
-    """One piece of a loss, on the residuals r of one `sign`, which is 1 or −1.
+    """A hinge function, possibly with a rounded corner: one piece of a piecewise quadratic loss.
 
-    It is zero until sign·r reaches `start`. Its slope then grows by 1/`softness` per unit of r, up
-    to `cap`. A softness of 0 gives a kink, and an infinite cap a parabola.
+    It acts on the residuals r of one `sign`, 1 or −1, and is zero until sign·r reaches `start`. Its
+    slope then grows by 1/`softness` per unit of r, up to `cap`. A softness of 0 gives a kink, and
+    an infinite cap a parabola.
     """
 
     sign: float

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Certificate:
-    """How near a fit is to the optimum of its problem, recomputed from the data."""
+    """How near a fit is to the optimum of its problem, recomputed from the data.
+
+    A bounded loss has no dual, so `dual` is −∞, `gap` is ∞ and `optimal` is False. `iterations`
+    then counts the convex steps, and `method` is that of the last one.
+    """
 
     primal: float
     """The objective at the returned coefficients."""
@@ -18,10 +22,14 @@ class Certificate:
     optimal: bool
     """Whether gap and violation are both within the tolerance."""
     solver: str = "given"
+    """The solver that found the fit."""
     iterations: int = 0
+    """How many iterations it took."""
     seconds: float = 0.0
+    """How long it took."""
     bound: str = "recomputed"
-    """Only a model file from before release 0.4 may hold "solver", for a solver's own claim."""
+    """The source of `dual`: "recomputed" from the data, or "none" for a bounded loss. A model file
+    from before release 0.4 may hold "solver", for a solver's own claim."""
     approximation_error: float = 0.0
     """With `rank`, the share of the kernel that the certified problem leaves out."""
     method: str = ""

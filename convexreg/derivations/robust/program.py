@@ -28,7 +28,32 @@ ROOM = tuple(2 * sp.Trace(e.T * moments * e) - sp.Trace(moments) for moments in 
 
 
 def derive_robust() -> Derivation:
-    """From a row's worst residual to the primal, the paper's forms of it, the dual and back."""
+    """From a row's worst residual to the primal, the paper's forms of it, the dual and back.
+
+    Equation numbers are those of Wang, Zhang, Zhang and Yi, "Robust quadratic regression and its
+    application to energy-growth consumption problem" (doi:10.1155/2013/210510). A row moves by
+    (Δy, Δx) = Lz with ‖z‖ ≤ 1, and u bounds its absolute residual. The steps are:
+
+    - `residual`, `lifting`, `blocks`: y + Δy − f(x + Δx) is the quadratic form of E = Y − NᵀMN at
+      (1, z), which is r + 2gᵀz − zᵀAz.
+    - `upper`, `lower`, `primal`: if diag(u − t, tI) ∓ E ⪰ 0 for some t ≥ 0, then u bounds
+      ±residual on the ellipsoid.
+    - `worst case`, `worst point`: the Schur complement gives u ≥ r + t + gᵀ(tI + A)⁻¹g, and the z
+      that attains it.
+    - `ball`, `ellipsoid`: these matrices are congruent to (16) and (17) for L = δI, and to (21) for
+      L = δP⁻¹.
+    - `exact row`, `misprint`: an exact row needs u − r ≥ 0, with the paper's r = f(x) − y, whereas
+      (12) and (15) print r − u ≥ 0.
+    - `cone`: the matrix inequality (19) is the second-order cone ‖u‖ ≤ v.
+    - `lagrangian` to `recovery`: the dual maximises Σ tr(Y(Z − W)) subject to Σ N(Z − W)Nᵀ = 0,
+      whose multiplier is M.
+
+    It is assumed that the inequalities are also necessary, by the S-lemma (the paper's Lemma 1);
+    that congruent matrices are semidefinite together; that a norm is a maximum over its dual ball;
+    and that the semidefinite cone is its own dual. The singular cases of the Schur complements are
+    not checked. The tests compare every entry of both matrix inequalities with the fitted model's,
+    for balls, relative errors and general ellipsoids.
+    """
     steps = (
         *row.lifting_steps(),
         *row.s_lemma_steps(),

@@ -104,7 +104,8 @@ def _factor_out_radius(shapes: Array) -> tuple[Array, Array]:
 def ellipsoid_from_constraint(P: ArrayLike, delta: ArrayLike = 1.0) -> Array:
     """The L of the set ‖P·(Δy, Δx)‖ ≤ delta; for a square P that is delta·P⁻¹.
 
-    P and delta may each be given once or per row. Pass the result as `fit`'s `ellipsoids`.
+    P and delta may each be given once or per row. Pass the result as `fit`'s `ellipsoids`. A P
+    that leaves the set unbounded is refused.
     """
     matrix, size = np.asarray(P, dtype=float), non_negative_array("delta", delta)
     if matrix.ndim not in (2, 3) or not np.isfinite(matrix).all():
