@@ -99,6 +99,7 @@ def _members(kind: type) -> list[str]:
         for base in own
         for name, member in vars(base).items()
         if hasattr(member, "__get__") and not _UNLISTED.fullmatch(name)
+        if member.__doc__ and name not in getattr(kind, "_fields", ())
     }
     return sorted(names | set(_described_fields(kind)))
 

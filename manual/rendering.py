@@ -27,11 +27,16 @@ def _write_formula(writer: Any, node: nodes.Element) -> None:
     latex = re.sub(r"\\Big[lr](?=\\[lr](Vert|angle))", "", latex)
     latex = re.sub(r"(?<!\\left)(?<!\\right)\\[lr]Vert", r"\\|", latex)
     is_block = isinstance(node, nodes.math_block)
+    if is_block:
+        latex = re.sub(r"\\(min|max)_", r"\\\1\\limits_", latex)
     mathml = convert(latex, display="block" if is_block else "inline")
     if unknown := re.findall(r"\\[a-zA-Z]+", mathml):
         getLogger(__name__).warning("MathML has no %s.", ", ".join(unknown), location=node)
-    # A bar is a fence here, which a browser would space as a relation.
-    mathml = re.sub(r"(<mo[^>]*)(>&#x0(?:007C|2016);)", r'\1 lspace="0" rspace="0"\2', mathml)
+    mathml = mathml.replace("<mi>&#x000B1;</mi>", "<mo>&#x000B1;</mo>")
+    # A browser would space a bar, a slash, and a minus after "(" or "," as binary operators.
+    tight = r'\1 lspace="0" rspace="0"\2'
+    mathml = re.sub(r"(<mo[^>]*)(>&#x0(?:007C|2016|002F);)", tight, mathml)
+    mathml = re.sub(r"(&#x0002[8C];</mo><mo)(>&#x02212;)", tight, mathml)
     writer.body.append(f'<div class="formula">{mathml}</div>' if is_block else mathml)
     raise nodes.SkipNode
 
