@@ -51,7 +51,10 @@ def centre(values: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class TableModel:
-    """The fields are the file format. One from before version 3 has only the first four."""
+    """A model fitted to a table, with the rules that turn its columns into inputs.
+
+    The fields are the file format. One from before version 3 has only the first four.
+    """
 
     schema: Schema
     shift: Array
