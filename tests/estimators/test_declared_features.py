@@ -65,6 +65,36 @@ def test_the_textbook_s_models_equal_libsvm_on_a_singular_kernel(ours, theirs, m
     assert_close(found.predict(sinc.X.to_numpy()), expected, 2e-3)
 
 
+HUBERS = {
+    "plain": lambda r, q, e: cp.huber(r, 0.2),
+    "relative": lambda r, q, e: cp.huber(r / np.sort(Y), 0.05),
+    "beyond a tube": lambda r, q, e: cp.huber(cp.pos(cp.abs(r) - 0.1), 0.1),
+    "beyond a free tube": lambda r, q, e: cp.huber(cp.pos(cp.abs(r) - e), 0.1) + 0.05 * e,
+    "each side": lambda r, q, e: cp.huber(cp.pos(r), 0.1) + 3 * cp.huber(cp.pos(-r), 0.3),
+    "by hand": lambda r, q, e: cp.square(q) + cp.pos(r - q) + 0.3 * cp.pos(q - r),
+    "q widens": lambda r, q, e: cp.square(q) + cp.pos(r - q) + cp.pos(-r - q),
+}
+
+
+class Hubers(cr.DeclaredRegressor):
+    kind: str = "plain"
+
+    def declare_primal(self, K, y, s):
+        (w, b, f), q, e = function(K, y), cp.Variable(len(y)), cp.Variable(nonneg=True)
+        cost = cp.quad_form(w, K) / 2 + 5 * s @ HUBERS[self.kind](y - f, q, e)
+        return cp.Problem(cp.Minimize(cost)), w, b
+
+
+@pytest.mark.parametrize("kind", HUBERS)
+def test_a_huber_loss_in_any_form_gets_the_methods_of_svr(kind):
+    order = np.argsort(Y)
+    primal = Hubers(kind).declare_primal(rbf_kernel(X[order], gamma=0.5), Y[order], np.ones(len(Y)))
+    found = Hubers(kind, gamma=0.5).fit(X, Y).certificate_
+    assert found.primal == pytest.approx(optimal_value(primal[0]), rel=2e-6)
+    assert found.optimal
+    assert found.method == ("conic interior point" if kind == "q widens" else "ramp qp")
+
+
 @pytest.mark.parametrize("model", [Textbook, Nu])
 def test_an_absurd_target_does_what_a_large_one_does(model):
     large, absurd = (np.append(size, Y[1:]) for size in (1e3, 1e12))

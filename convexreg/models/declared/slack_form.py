@@ -152,21 +152,24 @@ class _Reader:
         if isinstance(node, HuberAtom):
             # cvxpy's huber is the least of q² + 2M·|x − q|, twice the textbook function.
             q = cp.Variable(node.shape, name=self._fresh("q"))
-            rest = self._outside_tube(self.affine(node.args[0]) - q, None, node)
+            if (hinge := shapes.positive_part(node.args[0])) and hinge[0] > 0:
+                rest = self._slack(hinge[1], node, q)
+            else:
+                rest = self._outside_tube(self.affine(node.args[0]) - q, None, node)
             return self.affine(cp.square(q), in_objective) + 2 * node.M * rest
         if (hinge := shapes.positive_part(node)) is not None:
             sign, argument = hinge
             return self._slack(argument, node) if sign > 0 else -self._slack(-argument, node)
         return None
 
-    def _slack(self, excess: cp.Expression, source: Any) -> cp.Expression:
-        """For max(excess, 0)."""
+    def _slack(self, excess: cp.Expression, source: Any, q: Any = None) -> cp.Expression:
+        """For max(excess, 0), with any q taken from the residual in it."""
         if tube := shapes.beyond_tube(excess):
             residual, width = self.affine(tube[0]), self.affine(tube[1])
             if width.is_nonneg() or getattr(width, "id", None) in self.nonneg:
-                return self._outside_tube(residual, width, source)
+                return self._outside_tube(residual if q is None else residual - q, width, source)
         xi = self._new_slack(self._fresh("xi"), source)
-        self.constrain(excess <= xi, source)
+        self.constrain((excess if q is None else excess - q) <= xi, source)
         return xi
 
     def _outside_tube(self, residual: cp.Expression, width: Any, source: Any) -> cp.Expression:

@@ -62,6 +62,10 @@ def handed_over(
         x[one.argument.columns] = (a - one.argument.offset) / one.argument.entries
         x[one.output] = one.matrix.times(a) if half is None else product(one.matrix.factor, half)
         x[match.bias], z[hinges.rows] = fit.b, fit.alpha / np.abs(hinges.slope)
+        if len(match.gives):  # from the residuals, where the cost is first order in any error
+            force = ramps.slopes(-form.rows.at(x)[hinges.rows] / np.abs(hinges.slope))
+            pull = force * match.give_entries / np.abs(hinges.slope)
+            np.add.at(x, match.gives, pull / form.ridge[match.gives])
         if len(squares.rows):
             z[squares.rows] = (fit.force - ramps.pull(fit.alpha, len(a))) / squares.slope
         fits, halves, slopes = [*fits, fit], [*halves, half], [*slopes, slope]

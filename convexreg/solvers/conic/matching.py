@@ -1,7 +1,8 @@
 """Find in a conic form the problems for which SVR and twin SVR have faster methods.
 
 Each function F = Ka + b must stand alone. Its rows are squares of F − target, and inequalities
-±F + slack + ε ≥ limit, where each slack has a cost and one ε may serve them all.
+±F + slack + ε ≥ limit, where each slack has a cost and one ε may serve them all. As in Huber's
+loss, each row's F may also give way by an amount q, at the cost of its square.
 """
 
 from typing import NamedTuple
@@ -38,6 +39,9 @@ class Match(NamedTuple):
     tube: int | None
     widths: Array
     """How far a unit of ε moves each hinge."""
+    gives: Indices
+    """None at all, or each hinge's column of q, and then its coefficient there."""
+    give_entries: Array
 
     def ramps(self, form: ConicForm, target: Array) -> Ramps:
         """The hinges' cost, as a loss of target − F."""
@@ -45,6 +49,8 @@ class Match(NamedTuple):
         rate, ridge = np.abs(slope) / self.slack_entries, form.ridge[self.slacks]
         cap = np.where(ridge > 0, np.inf, form.c[self.slacks] * rate)
         softness = np.where(ridge > 0, 1 / (np.where(ridge > 0, ridge, 1) * rate**2), 0.0)
+        if len(self.gives):
+            softness = (self.give_entries / slope) ** 2 / form.ridge[self.gives]
         return Ramps(at, np.sign(slope), np.sign(slope) * (target[at] - level), cap, softness)
 
 
@@ -74,13 +80,14 @@ def _match(form: ConicForm, one: Product, uses: Indices) -> Match | None:
     is_square = form.softness[own] > 0
     squares, hinges = lines.picked(is_square), lines.picked(~is_square)
 
-    # The other entries of those rows: an intercept, perhaps ε, and a slack in each hinge.
+    # The other entries of those rows: an intercept, perhaps ε, and in each hinge a slack and any q.
     inside = np.zeros(form.rows.size, bool)
     inside[own] = True
     rest = inside[rows] & ~on_output
     rows, columns, entries = rows[rest], columns[rest], entries[rest]
-    is_bias, is_slack = ~form.nonneg[columns], form.nonneg[columns] & (uses[columns] <= 2)
-    is_tube, tube = ~is_bias & ~is_slack, None
+    is_free, is_own = ~form.nonneg[columns], uses[columns] <= 2
+    is_bias, is_give, is_slack = is_free & ~is_own, is_free & is_own, ~is_free & is_own
+    is_tube, tube = ~is_free & ~is_own, None
     bias = _shared_column(columns[is_bias], uses, len(own))
     if bias is None or form.c[bias] or not np.array_equal(entries[is_bias], slope):
         return None
@@ -94,7 +101,10 @@ def _match(form: ConicForm, one: Product, uses: Indices) -> Match | None:
             return None
     if not len(hinges.rows) or not np.array_equal(rows[is_slack], hinges.rows):
         return None
-    found = Match(one, bias, squares, hinges, columns[is_slack], entries[is_slack], tube, widths)
+    if is_give.any() and not np.array_equal(rows[is_give], hinges.rows):
+        return None
+    slacks, gives = ((columns[kind], entries[kind]) for kind in (is_slack, is_give))
+    found = Match(one, bias, squares, hinges, *slacks, tube, widths, *gives)
     return found if _are_ramps(form, found, uses) and _has_a_method(form, found, uses) else None
 
 
@@ -105,21 +115,34 @@ def _shared_column(columns: Indices, uses: Indices, count: int) -> int | None:
 
 
 def _are_ramps(form: ConicForm, found: Match, uses: Indices) -> bool:
-    slacks, (_, at, slope, level) = found.slacks, found.hinges
+    slacks, gives = found.slacks, found.gives
     linear, squared = form.c[slacks], form.ridge[slacks]
     one_cost = (linear >= 0) & ((linear > 0) != (squared > 0))
-    if not (one_cost & (found.slack_entries > 0)).all():
+    if not (one_cost & (found.slack_entries > 0)).all() or _pairs(found, slacks, uses) is None:
         return False
-    # A slack that serves two hinges is two slacks, if they are on one row and never both bind.
-    shared = np.flatnonzero(uses[slacks] == 2)
+    if not len(gives):
+        return True
+    pairs, moves = _pairs(found, gives, uses), found.give_entries / found.hinges.slope
+    in_products = np.isin(gives, np.concatenate([one.argument.columns for one in form.products]))
+    only_squared = (form.ridge[gives] > 0) & (form.c[gives] == 0) & ~in_products
+    alike = pairs is not None and np.array_equal(*moves[pairs])
+    return bool(alike and only_squared.all() and not squared.any())
+
+
+def _pairs(found: Match, columns: Indices, uses: Indices) -> Indices | None:
+    """The hinges that share one of these columns, as two rows; None unless each acts as if alone.
+
+    They do if they are on one row of the data, and never both bind.
+    """
+    (_, at, slope, level), shared = found.hinges, np.flatnonzero(uses[columns] == 2)
     if len(shared) % 2:
-        return False
-    first, second = shared[np.argsort(slacks[shared], kind="stable")].reshape(-1, 2).T
-    paired = (slacks[first] == slacks[second]) & (at[first] == at[second])
+        return None
+    first, second = pairs = shared[np.argsort(columns[shared], kind="stable")].reshape(-1, 2).T
+    paired = (columns[first] == columns[second]) & (at[first] == at[second])
     apart = (slope[first] * slope[second] < 0) & (
         slope[first] * (level[second] - level[first]) >= 0
     )
-    return bool((paired & apart).all())
+    return pairs if (paired & apart).all() else None
 
 
 def _has_a_method(form: ConicForm, found: Match, uses: Indices) -> bool:
