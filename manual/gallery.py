@@ -1,8 +1,9 @@
 """The gallery: each model with its formula, its paper and a picture of what it is for."""
 
+import re
 import sys
 from pathlib import Path
-from textwrap import dedent
+from unicodedata import normalize
 
 import convexreg
 from convexreg.registry import CATALOGUE, saved_kinds
@@ -80,6 +81,21 @@ _BUILT_IN = {
 }
 
 
+# From the Unicode of the docstrings' formulas to LaTeX, in this order.
+_TO_LATEX = {
+    r"[a-z]{2,}(?: [a-z]{2,})*": lambda m: rf"\text{{{m[0]}}}",
+    r"\\text\{(max|exp)\}": r"\\\1",
+    r"  +": r"\\quad ",
+    r"(?<=\}) | (?=\\text)": r"\\;",
+    r"[ᵢⱼₘ₁₂₊]+": lambda m: f"_{{{normalize('NFKC', m[0])}}}",
+    r"√\((.*)\)": r"\\sqrt{\1}",
+}
+_SYMBOLS = str.maketrans(
+    {"½": r"\frac{1}{2}", "Σ": r"\sum ", "‖": r"\|", "²": "^2", "ᵀ": r"^\top ", "*": "^*", "−": "-"}
+    | {"·": r"\cdot ", "≤": r"\le ", "≥": r"\ge "}
+)
+
+
 def write(docs: Path) -> None:
     """Draw the pictures into docs/gallery, and add the entries below docs/gallery.md."""
     (docs / "gallery").mkdir()
@@ -116,6 +132,16 @@ def _entry(docs: Path, kind: type, title: str, text: str) -> str:
 def _as_markdown(docstring: str) -> str:
     """An indented paragraph is a formula, and a star elsewhere is no emphasis."""
     return "\n\n".join(
-        f"```text\n{dedent(part)}\n```" if part.startswith("    ") else part.replace("*", r"\*")
+        f"$$\n{_as_latex(part)}\n$$" if part.startswith("    ") else part.replace("*", r"\*")
         for part in docstring.strip().split("\n\n")
     )
+
+
+def _as_latex(formula: str) -> str:
+    lines = []
+    for line in formula.splitlines():
+        indent, line = r"\qquad " * line.startswith(" " * 5), line.strip()
+        for pattern, replacement in _TO_LATEX.items():
+            line = re.sub(pattern, replacement, line)
+        lines.append(indent + line.translate(_SYMBOLS))
+    return rf"\begin{{array}}{{l}}{r' \\ '.join(lines)}\end{{array}}"
