@@ -1,5 +1,6 @@
 """What every estimator shares: one way from data to a model, and one fit routine."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -34,6 +35,20 @@ class ConvexRegressor(Solved, RegressorMixin, BaseEstimator, ABC):
 
     _path_parameters: ClassVar[tuple[str, ...]] = ()
     """Parameters that leave the rows and the kernel alone, the costliest to change first."""
+
+    _given: frozenset[str] = frozenset()
+    """The parameters that the constructor or `set_params` got, whatever their values."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        by_position = list(inspect.signature(cls).parameters)[: len(args)] if args else []
+        self._given = frozenset([*by_position, *kwargs])
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._given = self._given
+        return twin
 
     @property
     def _needs_raw_X(self) -> bool:
@@ -134,5 +149,7 @@ class ConvexRegressor(Solved, RegressorMixin, BaseEstimator, ABC):
         # Searches call this thousands of times, and the inherited method inspects signatures.
         if all(key in vars(self) and not key.endswith("_") for key in params):
             self.__dict__.update(params)
-            return self
-        return super().set_params(**params)
+        else:
+            super().set_params(**params)
+        self._given = self._given.union(params)
+        return self

@@ -27,6 +27,7 @@ from convexreg import Comparison, PathSearchCV, TwinSVR, compare
 from convexreg.evaluation.comparison.result import Record
 from convexreg.evaluation.metrics import METRICS
 from convexreg.registry import CATALOGUE, Entry
+from convexreg.variants import NuSVR
 
 ROWS = 48
 random = np.random.default_rng(0)
@@ -87,6 +88,20 @@ def test_tunes_only_what_the_user_left_at_its_default():
     train, test = next(FOLDS.split(X))
     predicted = models[1].set_params(**chosen).fit(X[train], y[train]).predict(X[test])
     assert column(result, "TwinSVR-2")[0] == pytest.approx(np.mean((predicted - y[test]) ** 2))
+
+
+@pytest.mark.parametrize(
+    ("model", "tuned"),
+    [
+        (TwinSVR(C=1, ridge=0.1), {"gamma"}),
+        (TwinSVR(C=None, gamma="scale").set_params(ridge=0.1), {"C"}),
+        (NuSVR(1.0, 0.5), {"gamma"}),
+        (TwinSVR(**TwinSVR(C=1, gamma=1.0).get_params()), {"ridge"}),
+    ],
+)
+def test_a_value_that_was_given_is_kept_even_if_it_is_the_default(model, tuned):
+    result = compare({"m": model}, X, y, cv=[next(FOLDS.split(X))], inner_cv=2)
+    assert set(column(result, "m", "params")[0]) == tuned
 
 
 def test_other_estimators_are_scaled_and_weighted_inside_the_folds():

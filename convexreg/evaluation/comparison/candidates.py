@@ -1,7 +1,7 @@
 """Turn what a user asks to compare into named estimators that scale and tune themselves."""
 
 import inspect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Set
 from contextlib import suppress
 from typing import Any
 
@@ -105,12 +105,17 @@ def _equipped(model: Any, y: Any, scoring: Any, inner_cv: Any) -> Any:
 
 
 def set_by_user(model: Any) -> list[str]:
-    """The parameters that differ from their defaults, and those nested in them."""
+    """The parameters that were given a value or differ from their defaults, and those in them."""
+    parameters = inspect.signature(type(model)).parameters
+    given: Set[str] = getattr(model, "_given", set())
+    if given >= parameters.keys():  # a copy, such as a model file gives, names them all
+        given = set()
     # Compared as text because a value may be an array, where != gives no single answer.
     changed = {
         name
-        for name, parameter in inspect.signature(type(model)).parameters.items()
-        if repr(getattr(model, name)) != repr(parameter.default)
+        for name, parameter in parameters.items()
+        if repr(value := getattr(model, name)) != repr(parameter.default)
+        or (name in given and value is not None)
     }
     return [name for name in model.get_params() if name.partition("__")[0] in changed]
 

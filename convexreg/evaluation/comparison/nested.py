@@ -56,7 +56,7 @@ def compare(
     models : dict, list or None
         Estimators or catalogue names, in a list or under names of your own; None for the default
         set. A convexreg estimator, alone or inside pipelines and target transforms, is tuned by
-        `PathSearchCV`, except for parameters that differ from their defaults. A search keeps its
+        `PathSearchCV`, except for the parameters that you gave it. A search keeps its
         own grid. X is standardised for everything but a pipeline or a frozen model.
     X, y
         An array, a sparse matrix or a table, and one target for each row.
