@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from convexreg.estimators.kernel_base import KernelRegressor, balanced_C, stated_model
 from convexreg.estimators.ladder import Ladder
 from convexreg.losses import Loss, Squared
+from convexreg.losses.bounded import BoundedLoss
 from convexreg.models import Model
 from convexreg.models.svr.base import ScaledLossModel
 from convexreg.models.svr.constrained import ConstrainedSVRModel, constrained_space
@@ -58,7 +60,19 @@ class ScaledSVR(KernelRegressor):
 
     def _declare(self, rows: Rows) -> Model:
         typical = self._signal_and_noise(rows)[1] * self._typical_residual(rows)
-        return self._started(self._stated(rows), typical)
+        stated = self._stated(rows)
+        if not isinstance(stated.loss, BoundedLoss):
+            return stated
+        # A bounded loss sees only small residuals, and must pull on those as hard as its linear
+        # start does. Or the fit sinks away from a narrow peak, until the loss leaves that out.
+        if self.C is not None:
+            softer = replace(stated, C=stated.C / stated.loss._stiffening(typical))
+            model: Any = self._started(softer, typical)
+            C = stated.C
+        else:
+            model = self._started(stated, typical)
+            C = stated.C * model.stated.loss._stiffening(typical)
+        return replace(model, stated=replace(model.stated, C=C))
 
     def _stated(self, rows: Rows) -> ScaledLossModel:
         build, build_space = _PENALTIES[self._checked_penalty()]

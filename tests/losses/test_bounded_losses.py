@@ -147,3 +147,12 @@ def test_least_squares_steps_share_one_factor_and_end_where_fresh_ones_do():
     shared, fresh = solve(model), solve(model, method="cholesky")
     assert (shared.certificate.method, fresh.certificate.method) == ("reused factor", "cholesky")
     assert shared.certificate.primal == pytest.approx(fresh.certificate.primal, rel=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["correntropy", "truncated"])
+def test_a_narrow_peak_is_kept_and_lone_outliers_are_not(loss):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(-3, 3, (200, 1))
+    truth = np.sin(x[:, 0]) + 3 * np.exp(-(((x[:, 0] - 1) / 0.2) ** 2))
+    y = truth + 0.1 * rng.normal(size=200) + 3 * (np.arange(200) % 20 == 0)
+    assert np.abs(SVR(loss, gamma=20).fit(x, y).predict(x) - truth).max() < 0.4
