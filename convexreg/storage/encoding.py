@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from convexreg.estimators.auto.regressor import AutoRegressor
 from convexreg.estimators.declared.regressor import DeclaredRegressor
 from convexreg.estimators.declared.saved import SavedRegressor
 from convexreg.losses import Loss, RampLoss
@@ -30,6 +31,8 @@ def encode(value: Any, arrays: list[Array], where: str) -> Any:
         return {"formula": as_tree(value)}
     if isinstance(value, TableRegressor):
         value._validated()  # which needs the rows, and the file has none
+    if isinstance(value, AutoRegressor) and where != "estimator_":  # a wrapper has its own
+        getattr(value, "held_out_", None)
     if type(value) in kind_names():
         return _encode_object(value, arrays)
     if isinstance(value, DeclaredRegressor):

@@ -41,6 +41,14 @@ def test_it_finds_the_function_and_the_inputs_that_matter(plain):
     assert rmse(plain.held_out_, data(200)[1]) == pytest.approx(on_new_rows, rel=0.15)
 
 
+def test_held_out_errors_do_not_flatter_on_a_wide_table_of_noise():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(40, 30)), random.normal(size=40)
+    model = AutoRegressor().fit(X, y)
+    assert rmse(model.held_out_, y) > y.std()  # nothing can be known of these targets
+    assert len(model.fit(X[:6], y[:6]).held_out_) == 6
+
+
 def test_far_rows_get_sane_predictions(plain):
     far = plain.predict([[0, 1e12, 0, 0], [0, -1e300, 0, 0], [0, 1, 1e9, -1e9]])
     assert 2 < far[0] < 4 and -4 < far[1] < -2

@@ -114,6 +114,7 @@ def test_released_files_still_load(version, name):
     loaded = cr.load(FIXTURES.parent / version / f"{name}.model")
     np.testing.assert_allclose(behaviour(loaded), expected[name], rtol=1e-9, atol=1e-12)
     fresh = clone(MODELS[name]).fit(FRAME, Y)
+    getattr(fresh, "held_out_", None)  # which may wait until it is read
     is_older = hasattr(fresh, "variables_") and version == "version1"
     never_written = {"variables_", "rows_", "C_", "epsilon_"} if is_older else set()
     assert vars(loaded).keys() == vars(fresh).keys() - never_written

@@ -29,8 +29,8 @@ class Fit(NamedTuple):
     solution: Solution
     power: Power
     gross: Array
-    held_out: Array
-    """In the units of y."""
+    left_out: Array
+    """Each row's prediction from the others, by a kernel that has learned from them all."""
 
 
 def fit_rows(

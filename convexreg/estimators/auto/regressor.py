@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -19,6 +20,9 @@ from convexreg.numerics.linalg import Array
 from convexreg.numerics.parameters import integer, positive
 from convexreg.numerics.rows import canonical_rows, check_data, dense
 
+_FOLDS = 5
+# With more rows, no single one sways the kernel, so leaving it out of the last fit is enough.
+_MOST_REFITTED_ROWS = 8000
 _WITH_EMPTY_CELLS: dict[str, Any] = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
@@ -59,9 +63,9 @@ class AutoRegressor(AutoFitted, RegressorMixin, BaseEstimator):
     outliers_ : array of bool
         For each training row, whether it was left out.
     held_out_ : array
-        For each training row, its prediction from the other rows; NaN where the weight was 0.
-        The kernel saw all rows, so these flatter a little, and more on small or wide data. With
-        a rank they are estimates.
+        For each training row, its prediction by a model that has not seen it; NaN where the
+        weight was 0. Up to 8,000 rows that takes five more fits, which wait until it is first
+        read or saved. Beyond, it is an estimate from the one fit.
     kernel_, rank_
         The kernel, on the filled columns and then their marks; and the rank, None if exact.
     """
@@ -105,8 +109,26 @@ class AutoRegressor(AutoFitted, RegressorMixin, BaseEstimator):
         self.predictor_ = fit.solution.predictor
         self.certificate_ = fit.solution.certificate
         self.outliers_ = rows.per_caller_row(fit.gross)
-        self.held_out_ = np.where(rows.position < 0, np.nan, fit.held_out[rows.position])
+        for name in "held_out_", "_unvalidated":  # of an earlier fit
+            self.__dict__.pop(name, None)
+        if len(rows.y) > _MOST_REFITTED_ROWS:
+            self.held_out_ = np.where(rows.position < 0, np.nan, fit.left_out[rows.position])
+        else:
+            self._unvalidated = clone(self), rows.X, rows.y, rows.weights, rows.position
         return self
+
+    @cached_property
+    def held_out_(self) -> Array:
+        if not hasattr(self, "_unvalidated"):
+            raise AttributeError("held_out_ needs a fit. A saved wrapper has only its own.")
+        model, X, y, weights, position = self._unvalidated
+        found = np.full(len(y), np.nan)
+        folds = np.random.default_rng(0).permutation(len(y)) % _FOLDS
+        for fold in np.unique(folds) if len(y) > 1 else ():
+            train = folds != fold
+            found[~train] = model.fit(X[train], y[train], weights[train]).predict(X[~train])
+        del self._unvalidated
+        return np.where(position < 0, np.nan, found[position])
 
     def predict(self, X: ArrayLike) -> Array:
         """The estimated mean of y for each row."""
