@@ -50,6 +50,7 @@ class LaplacianSVR(DeclaredRegressor):
         w, b = cp.Variable(len(y), name="w"), cp.Variable(name="b")
         L = laplacian(neighbour_graph(X, self.neighbours))
         f = K @ w + b
-        penalty = cp.quad_form(w, K) + self.smoothing * cp.quad_form(f, L, assume_PSD=True)
+        # b cancels from the differences, where a large one would leave only its rounding.
+        penalty = cp.quad_form(w, K) + self.smoothing * cp.quad_form(K @ w, L, assume_PSD=True)
         cost = penalty / 2 + self.C * (s * labelled) @ cp.pos(cp.abs(y - f) - self.epsilon)
         return cp.Problem(cp.Minimize(cost)), w, b

@@ -92,3 +92,11 @@ def test_bad_input_is_named(model, row_data, message):
 def test_a_negative_count_is_refused():
     with pytest.raises(ValueError, match="no y may be negative"):
         variants.KernelPoisson().fit(X, Y - 4)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("model", [variants.LaplacianSVR(smoothing=3), variants.ParametricNuSVR()])
+def test_a_far_origin_of_y_leaves_the_optimum_alone(model, kernel):
+    (X, y), model = make_data(30, 1), model.set_params(kernel=kernel, solver="native")
+    plain, moved = (model.fit(X, y + origin).certificate_ for origin in (0, 1e7))
+    assert moved.optimal and moved.primal == pytest.approx(plain.primal, rel=1e-6)
