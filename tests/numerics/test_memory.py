@@ -12,7 +12,15 @@ import pytest
 from sklearn.base import clone
 from sklearn.metrics.pairwise import rbf_kernel
 
-from convexreg import PDISVR, RMSPESVR, SVR, PathSearchCV, TooLargeError, TwinSVR
+from convexreg import (
+    PDISVR,
+    RMSPESVR,
+    SVR,
+    PathSearchCV,
+    RobustQuadraticRegressor,
+    TooLargeError,
+    TwinSVR,
+)
 from convexreg.kernels import Linear
 from convexreg.kernels.gram import FactoredGram
 from convexreg.numerics import memory
@@ -171,6 +179,22 @@ def test_other_refusals(small_machine):
         Lad().fit(X, y)
     with pytest.raises(MemoryError, match="Even a low rank"):
         TwinSVR().fit(*make_data(rows=40_000))
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "relative"), [(3000, 2, False), (500, 8, True), (60, 14, False)]
+)
+def test_a_quadratic_fit_is_refused_only_near_its_real_peak(rows, columns, relative, monkeypatch):
+    model = RobustQuadraticRegressor(x_error=0.05, relative=relative, tol=1e-2)
+    X, y = make_data(rows, columns)
+    model.fit(X[:9, :2], y[:9])
+    peak = traced(lambda: model.fit(X, y))[1] / 8
+    monkeypatch.setattr(memory, "_UNCHECKED_ENTRIES", 0)
+    monkeypatch.setattr(memory, "available_entries", lambda: 3 * peak)
+    model.model(X, y)
+    monkeypatch.setattr(memory, "available_entries", lambda: 0.8 * peak)
+    with pytest.raises(TooLargeError, match=f"{rows:,} rows and {columns} columns needs about"):
+        model.fit(X, y)
 
 
 def test_a_long_exact_fit_says_so(monkeypatch):

@@ -6,8 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from convexreg.numerics import memory
 from convexreg.numerics.linalg import Array, product
 from convexreg.numerics.parameters import non_negative_array
+
+# A fit's peak, in numbers for each entry of a lifted point, of a shape and of the Hessian.
+_FOR_A_POINT, _FOR_A_SHAPE, _FOR_THE_HESSIAN = 45, 9, 35
+
+
+def require_room(rows: int, columns: int, shapes: int) -> None:
+    """Raise `TooLargeError` unless a fit with so many shapes of ellipsoid fits in memory."""
+    order = columns + 1
+    entries = _FOR_A_POINT * rows * order + _FOR_A_SHAPE * shapes * order**2
+    entries += _FOR_THE_HESSIAN * (order * (order + 1) // 2) ** 2
+    if not memory.has_room(entries):
+        advice = "Use fewer rows or columns" + ", or the same errors of X in all rows" * (
+            shapes > 1
+        )
+        task = f"A quadratic fit of {rows:,} rows and {columns} columns"
+        raise memory.too_large(entries, task, f"{advice}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +42,8 @@ class Ellipsoids:
     def from_axes(cls, y_error: Array, x_error: Array) -> Ellipsoids:
         """From each row's semi-axes, of shapes (n,) and (n, columns)."""
         radius, shapes = _factor_out_radius(x_error)
+        if len(shapes) > 1:  # even these may not fit
+            require_room(len(x_error), x_error.shape[1], len(shapes))
         along_y = np.zeros((len(y_error), x_error.shape[1] + 1))
         along_y[:, 0] = y_error
         along_x = shapes[:, :, None] * np.eye(x_error.shape[1], along_y.shape[1], 1)

@@ -26,7 +26,7 @@ import scipy
 
 from convexreg.models.base import Bounds, Model, labelled, values_in
 from convexreg.models.robust.basis import QuadraticBasis, chunks, whitening_frame
-from convexreg.models.robust.ellipsoids import Ellipsoids
+from convexreg.models.robust.ellipsoids import Ellipsoids, require_room
 from convexreg.models.robust.multipliers import Measure
 from convexreg.models.robust.packing import Packing
 from convexreg.models.robust.quadratic import SIGNS, Frame, LiftedRows, Quadratic
@@ -66,6 +66,7 @@ class RobustModel(Model[RobustPoint]):
 
     @classmethod
     def build(cls, rows: Rows, ellipsoids: Ellipsoids, norm: float, scale: Array) -> RobustModel:
+        require_room(len(rows.y), rows.columns, len(ellipsoids.along_x))
         # Any positive shares will do for the coordinates, and tiny ones would hide their rows.
         shares = rows.weights * scale**2
         shares = np.maximum(shares, 1e-8 * shares.max())
