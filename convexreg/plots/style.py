@@ -1,5 +1,6 @@
 """What the figures for a paper share: a page's width, and lines that differ in black and white."""
 
+import textwrap
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _WIDTH = 6.4  # inches, so that the lettering keeps its size between margins of an inch
+_TITLE_LETTERS = 66  # across that width
 # Okabe and Ito's colours, which colour-blind readers tell apart; their yellow is too faint.
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
 _DASHES = "-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1))
@@ -46,7 +48,10 @@ def label(ax: Axes, x: str, y: str, title: str = "") -> None:
     """Names stay text, where matplotlib would read $…$ as mathematics."""
     ax.set_xlabel(one_line(x), parse_math=False)
     ax.set_ylabel(one_line(y), parse_math=False)
-    ax.set_title(one_line(title), parse_math=False, size="medium")
+    across = grid.ncols if (grid := ax.get_gridspec()) else 1
+    ax.set_title(
+        textwrap.fill(one_line(title), _TITLE_LETTERS // across), parse_math=False, size="medium"
+    )
 
 
 def legend(figure: Figure, entries: dict[str, Any], *, below: bool = False) -> None:

@@ -120,3 +120,12 @@ def test_time_against_rows_leaves_out_the_first_fit(monkeypatch):
     assert_allclose(timings.plot().axes[0].lines[0].get_xydata(), [[10, 100], [40, 1600]])
     with pytest.raises(ValueError, match="at most 40"):
         compare_times(["svr"], X, y, [41])
+
+
+def test_long_titles_stay_inside_the_figure_and_apart():
+    names = [f"Truncated Huber loss {k}, threshold = 0.5, limit = 2" for k in range(3)]
+    figure = plot_losses(dict.fromkeys(names, "huber"), separate=True)
+    figure.draw_without_rendering()
+    edges = np.ravel([ax.title.get_window_extent().intervalx for ax in figure.axes])
+    assert (np.diff([0, *edges, figure.bbox.width]) > 0).all()
+    assert [" ".join(ax.get_title().split()) for ax in figure.axes] == names
