@@ -14,7 +14,7 @@ from convexreg.kernels.expansion import Expansion
 from convexreg.kernels.learned.learning import learn_kernel, signal_and_noise
 from convexreg.losses import Loss
 from convexreg.losses.builtin import NAMED_LOSSES, as_loss
-from convexreg.losses.estimands import Estimand, off_centre
+from convexreg.losses.estimands import Estimand, estimand_of_losses
 from convexreg.models import Model
 from convexreg.models.bounded import BoundedModel, Stated, convex_start, is_bounded
 from convexreg.numerics.parameters import finite, integer, non_negative, one_of
@@ -118,7 +118,7 @@ class KernelRegressor(ConvexRegressor):
             self.support_vectors_, self.dual_coef_ = expansion.points, coefficients
 
     def _estimand(self) -> Estimand | None:
-        return off_centre(getattr(self, "fit_loss", None), getattr(self, "loss", None))
+        return estimand_of_losses(getattr(self, "fit_loss", None), getattr(self, "loss", None))
 
     def ladders(self, rows: Rows) -> dict[str, Ladder]:
         if (

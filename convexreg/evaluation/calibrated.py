@@ -28,6 +28,7 @@ class Calibrated(ABC):
     spread_: Spread
     relative_: bool
     non_negative_: bool
+    widens_outside_ = False  # a table model's limits do, unless its file is from before 0.5
 
     @abstractmethod
     def predict(self, X: Any) -> Array:

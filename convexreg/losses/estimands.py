@@ -8,8 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from convexreg.losses.base import Loss
-from convexreg.losses.builtin import NAMED_LOSSES
+from convexreg.losses.bounded import BoundedLoss
+from convexreg.losses.builtin import NAMED_LOSSES, Absolute
 from convexreg.numerics.linalg import Array
+
+ABOUT_TARGETS = frozenset({"censored", "labelled"})
+"""The data for each row that say how much is known of its target."""
 
 
 class Estimand(ABC):
@@ -88,13 +92,20 @@ class Mirrored(Estimand):
         return self.original.errors(-y, -predicted)
 
 
-def off_centre(*losses: Any) -> Estimand | None:
-    """That of the first of these parameters to be a loss that aims away from the centre."""
-    for given in losses:
-        loss = NAMED_LOSSES.get(given) if isinstance(given, str) else given
+MEDIAN = LeastLoss((Absolute(),))
+
+
+def estimand_of_losses(*given: Any) -> Estimand | None:
+    """That of the first of these parameters to be a loss that aims away from the centre.
+
+    Failing that, a bounded loss is judged by absolute error. Squared error would choose the fit
+    that follows the outliers.
+    """
+    losses = [NAMED_LOSSES.get(one) if isinstance(one, str) else one for one in given]
+    for loss in losses:
         if isinstance(loss, Loss) and not loss.for_spread(1.0).aims_at_centre:
             return LeastLoss((loss,))
-    return None
+    return MEDIAN if any(isinstance(loss, BoundedLoss) for loss in losses) else None
 
 
 def target_limits(y: Array, censored: Any = 0, labelled: Any = True) -> Array:
@@ -135,14 +146,32 @@ def is_labelled(labelled: Any, rows: int) -> Any:
 def limits_in(arguments: Mapping[str, Any], y: Any) -> Array | None:
     """`target_limits`, if arguments of `fit` say that some targets are censored or unlabelled."""
     named = {key.rpartition("__")[2]: one for key, one in arguments.items() if one is not None}
-    if not (given := {key: named[key] for key in named.keys() & {"censored", "labelled"}}):
+    if not (given := {key: named[key] for key in named.keys() & ABOUT_TARGETS}):
         return None
     # Of several columns of targets, only the rows that have none matter.
     return target_limits(np.asarray(y, float).reshape(len(y), -1)[:, 0], **given)
+
+
+def within_limits(limits: Array, y: Any, predicted: Array) -> Array:
+    """Predictions moved so that each misses y by as much as it lies outside its limits."""
+    columns = predicted.reshape(len(predicted), -1)
+    outside = columns - columns.clip(limits[:, :1], limits[:, 1:])
+    return (np.asarray(y, float).reshape(-1, 1) + outside).reshape(predicted.shape)
+
+
+def as_far_as_known(limits: Array | None, y: Any, predicted: Array, weights: Any) -> Any:
+    """What a metric should get: no unlabelled rows, and no error within a censored row's limits."""
+    if limits is None:
+        return y, predicted, weights
+    known = np.isfinite(limits).any(axis=1)
+    limits, y, predicted = limits[known], np.asarray(y, float)[known], predicted[known]
+    if (limits[:, 0] < limits[:, 1]).any():
+        predicted = within_limits(limits, y, predicted)
+    return y, predicted, None if weights is None else np.asarray(weights)[known]
 
 
 def _label(loss: Loss) -> str:
     for name, parameter in ("pinball", "quantile"), ("expectile", "level"):
         if type(loss) is type(NAMED_LOSSES[name]):
             return f"{name} {getattr(loss, parameter):g}"
-    return "loss"
+    return "MAE" if loss == Absolute() else "loss"

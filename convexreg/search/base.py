@@ -14,7 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from convexreg.estimators.wrappers import innermost, routing_enabled
-from convexreg.losses.estimands import limits_in
+from convexreg.losses.estimands import ABOUT_TARGETS, limits_in
 from convexreg.numerics.parameters import one_of
 from convexreg.search.estimand import estimand_of_candidates
 from convexreg.search.folds import Part, configured, positions_of
@@ -22,7 +22,7 @@ from convexreg.search.plan import Params
 from convexreg.search.results import Outcomes, report_failures, tabulate
 from convexreg.search.scoring import Scoring
 from convexreg.search.splitting import for_routing, splitter_for
-from convexreg.search.trials import Trial
+from convexreg.search.trials import Trial, scores_on
 from convexreg.solvers import Certificate
 
 
@@ -172,8 +172,12 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator, ABC):
         self.best_params_ = results["params"][self.best_index_]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
-        """The best estimator's score by the metric that chose it. `params` need routing."""
-        best, scoring = self._best(), self._scoring
+        """The best estimator's score by the metric that chose it.
+
+        `censored` and `labelled` are read as in `fit`. Any other `params` need metadata routing.
+        """
+        best, scoring, limits = self._best(), self._scoring, limits_in(params, y)
+        params = {name: value for name, value in params.items() if name not in ABOUT_TARGETS}
         if params and not routing_enabled():
             raise ValueError(f"score takes {', '.join(params)} only with metadata routing enabled.")
         params |= {} if sample_weight is None else {"sample_weight": sample_weight}
@@ -184,7 +188,10 @@ class SearchCV(MetaEstimatorMixin, BaseEstimator, ABC):
         metric = str(self.refit) if self.multimetric_ else "score"
         if metric in scoring.scorers:  # the others may fail
             scoring = replace(scoring, scorers={metric: scoring.scorers[metric]})
-        return float(scoring.of_estimator(best, X, y, arguments)[metric])
+        part = Part(X, y, {}, arguments, limits)
+        if limits is not None:
+            part = part.subset(np.flatnonzero(part.has_target(np.arange(len(limits)))))
+        return float(scores_on(part, best, scoring)[metric])
 
     def _best(self) -> Any:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import process_routing
 
 from convexreg.estimators.wrappers import addressed, has_layer, requested, routing_enabled
+from convexreg.losses.estimands import within_limits
 from convexreg.numerics.linalg import Array, Indices
 from convexreg.numerics.rows import dense
 
@@ -111,9 +112,7 @@ class Part:
         """Predictions moved so that each misses y by as much as it lies outside its limits."""
         if self.limits is None or not self.is_censored:
             return predicted
-        columns, y = predicted.reshape(len(predicted), -1), np.asarray(self.y, float)
-        outside = columns - columns.clip(self.limits[:, :1], self.limits[:, 1:])
-        return (y.reshape(-1, 1) + outside).reshape(predicted.shape)
+        return within_limits(self.limits, self.y, predicted)
 
     def arguments_for(self, estimator: Any) -> dict[str, Any]:
         """The arguments of `estimator.fit`, with bare names sent down to the model."""

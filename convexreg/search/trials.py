@@ -144,6 +144,16 @@ class _WithinLimits(RegressorMixin, BaseEstimator):
     def predict(self, X: Any) -> Any:
         return self.part.as_scored(np.asarray(self.model.predict(X)))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, **routed: Any) -> float:
+        """Whatever else was routed to the model's own `score` is in the part's limits."""
+        return super().score(X, y, sample_weight)
+
+
+def scores_on(part: Part, model: Any, scoring: Scoring, raise_errors: bool = True) -> Scores:
+    """A fitted model's scores on rows whose targets may be censored."""
+    scored = _WithinLimits(model, part) if part.is_censored else model
+    return scoring.of_estimator(scored, part.X, part.y, part.score_params, raise_errors)
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -193,10 +203,7 @@ class _Task:
             model._adopt(solution)
         whole = self.prepared.around(model)
         for name, part in self.parts.items():
-            scored = _WithinLimits(whole, part) if part.is_censored else whole
-            outcome.scores[name] = self.scoring.of_estimator(
-                scored, part.X, part.y, part.score_params, self.raise_errors
-            )
+            outcome.scores[name] = scores_on(part, whole, self.scoring, self.raise_errors)
         outcome.score_time = time.perf_counter() - began
 
     def _score_predictors(self, predictors: Sequence[Any], outcomes: Sequence[Outcome]) -> None:

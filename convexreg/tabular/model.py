@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -137,6 +138,7 @@ class TableModel:
     def limits(self, answers: Answers, level: float) -> tuple[Array, Array]:
         regressor = self.regressor
         half = regressor._size(regressor.scores_, level) * self.expected_errors(answers)
+        half += NormalDist().inv_cdf((1 + level) / 2) * self._doubts(answers)
         return regressor._possible(answers.values - half), regressor._possible(
             answers.values + half
         )
@@ -147,7 +149,16 @@ class TableModel:
         regressor._size(regressor.scores_, max(*levels, 1 - min(levels)))  # enough rows?
         scores = np.quantile(regressor.scores_, levels, method="weibull")
         spread = np.outer(self.expected_errors(answers), scores)
+        spread += np.outer(self._doubts(answers), list(map(NormalDist().inv_cdf, levels)))
         return regressor._possible(answers.values[:, None] + spread)
+
+    def _doubts(self, answers: Answers) -> Array:
+        doubts, made = np.zeros(len(answers.values)), ~np.isnan(answers.values)
+        if self.record and self.regressor.widens_outside_:
+            doubts[made] = self.record.doubts(
+                self.schema, answers.inputs[made], self.predict_inputs
+            )
+        return doubts
 
     def expected_errors(self, answers: Answers) -> Array:
         """The size of error that a held-out score of 1 stands for, in each row."""

@@ -1,6 +1,8 @@
 """What a table model remembers of the rows that it was fitted on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from convexreg.tabular.inputs.schema import Schema
 
 _SAMPLE_ROWS = 200
 _MARGIN = 0.1  # of an input's range
+_LEAST_DEVIATION = 0.01  # of that range; the sample may miss all of a column's rare values
+_FARTHEST = 1e50  # deviations, whose square must not overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +56,41 @@ class Record:
 
     def outside(self, schema: Schema, X: Array) -> Any:
         """For each row, the names of the columns whose value is unlike any that was fitted."""
-        margin = _MARGIN * (self.high - self.low)
-        strange = (self.low - margin > X) | (self.high + margin < X) | (np.isnan(X) & ~self.gaps)
-        names = np.full(len(X), "", object)
-        for column, places in zip(schema.columns, schema.blocks, strict=True):
-            if not (schema.timeline and column.name == schema.timeline.column):
-                rows = strange[:, places].any(axis=1)
-                names[rows] += np.where(names[rows] == "", column.name, f"; {column.name}")
+        strange, names = self._beyond(X) > 0, np.full(len(X), "", object)
+        for name, places in _judged(schema).items():
+            rows = strange[:, places].any(axis=1)
+            names[rows] += np.where(names[rows] == "", name, f"; {name}")
         return names
+
+    def doubts(self, schema: Schema, X: Array, predict: Callable[[Array], Array]) -> Array:
+        """The deviation of the further error in each row that lies outside, and 0 in the others.
+
+        An input that moves the prediction by so much among the fitted rows may go on at that rate
+        beyond them, and a new level may differ as the known ones do.
+        """
+        beyond, variances = self._beyond(X), np.zeros(len(X))
+        order = np.random.default_rng(0).permutation(len(self.sample))
+        usual = cache(lambda: predict(self.sample))
+        for block in _judged(schema).values():
+            # A date's trend may go on, but its seasons only repeat.
+            for places in [block] if block in schema.categories else ([k] for k in block):
+                if (distances := beyond[:, places].max(axis=1)).any():
+                    shuffled = self.sample.copy()
+                    shuffled[:, places] = self.sample[np.ix_(order, places)]
+                    variances += distances**2 * np.nanmean((predict(shuffled) - usual()) ** 2) / 2
+        return np.sqrt(variances)
+
+    def _beyond(self, X: Array) -> Array:
+        """How far outside each value is, in its input's deviations. A first empty cell counts 1."""
+        span = self.high - self.low
+        distances = np.maximum(self.low - X, X - self.high) - _MARGIN * span
+        seen = np.ma.masked_invalid(self.sample).std(axis=0).filled(0)
+        deviations = np.where(span > 0, np.maximum(seen, _LEAST_DEVIATION * span), 1)
+        return np.where(np.isnan(X), ~self.gaps, np.clip(distances / deviations, 0, _FARTHEST))
+
+
+def _judged(schema: Schema) -> dict[str, list[int]]:
+    """The inputs of each column that can lie outside. A forecast's time always would."""
+    time = schema.timeline and schema.timeline.column
+    named = zip(schema.columns, schema.blocks, strict=True)
+    return {column.name: places for column, places in named if column.name != time}

@@ -8,15 +8,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags, check_consistent_length, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
+from convexreg.losses.estimands import as_far_as_known
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.parameters import integer
 from convexreg.tabular import explaining
 from convexreg.tabular.fitting.planning import fit_whole, plan_fit
 from convexreg.tabular.fitting.validation import Plan, validate
 from convexreg.tabular.forecasting.writing import time_cells
+from convexreg.tabular.inputs.design import limits_of
 from convexreg.tabular.inputs.roles import Counts, Names, quantile_levels
 from convexreg.tabular.model import TableModel
 from convexreg.tabular.reading.files import as_table
@@ -37,7 +40,7 @@ class TableRegressor(RegressorMixin, BaseEstimator):
     ----------
     model : str or estimator
         A name from `convexreg models`, or an estimator. One of convexreg's is tuned, except for
-        the parameters that differ from their defaults.
+        the parameters that you gave it.
     target : str, optional
         The column of X to predict, if `fit` is given no y.
     features, ignore, categorical : str or list of str, optional
@@ -183,6 +186,12 @@ class TableRegressor(RegressorMixin, BaseEstimator):
         them, and from the end of the fitted rows.
         """
         return self._fitted().predict(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², with the columns that `row_data` names as `censored` and `labelled` if X has them."""
+        limits = limits_of(as_table(X), self.row_data, y)
+        y, predicted, weights = as_far_as_known(limits, y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """The lower and the upper limits, which follow the noise and widen with the horizon."""

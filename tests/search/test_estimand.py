@@ -39,6 +39,7 @@ def transformed(model, func=np.log, inverse=np.exp):
         (MAPESVR(), {}, "neg_mean_absolute_percentage_error"),
         (RMSPESVR(), {}, lambda m, X, y: -np.sqrt(np.mean((m.predict(X) / y - 1) ** 2))),
         (SVR("huber"), {}, "r2"),
+        (SVR("correntropy"), {}, "neg_mean_absolute_error"),
         (with_scaling(SVR(Pinball(0.9))), {"model__C": [1, 9]}, pinball(0.9)),
         (transformed(with_scaling(SVR(Pinball(0.9)))), {}, pinball(0.9)),
         (transformed(SVR(Pinball(0.9)), np.negative, np.negative), {}, pinball(0.1)),

@@ -42,6 +42,26 @@ def test_empty_cells_and_strange_values_are_predicted_and_marked(options, tmp_pa
     assert np.corrcoef(area, np.sin(area.index / 25))[0, 1] > 0.98
 
 
+@BOTH
+def test_intervals_allow_for_what_lies_outside(options, tmp_path):
+    random, levels = np.random.default_rng(0), dict(zip("ABCD", [-6, -2, 2, 6], strict=True))
+    X = pd.DataFrame(random.random((120, 2)), columns=["x", "idle"]).assign(town=[*levels] * 30)
+    y = 10 * X["x"] + X["town"].map(levels) + random.normal(0, 0.3, 120)
+    save(TableRegressor(**options).fit(X, y), tmp_path / "m")
+    new = pd.DataFrame(
+        [(0.5, 0.5, "B"), (2, 0.5, "B"), (9, 0.5, "B"), (0.5, 0.5, "New"), (None, 0.5, "B")],
+        columns=X.columns,
+    )
+    truth = [3, 18, 88, 10, 7]
+    found = load(tmp_path / "m").predict_table(new, interval=0.9, quantiles=[0.05, 0.95])
+    for lower, upper in ("lower", "upper"), ("quantile_0.05", "quantile_0.95"):
+        assert ((found[lower] < truth) & (truth < found[upper])).all()
+    widths = found["upper"] - found["lower"]
+    assert widths[0] < widths[1:].min() / 3
+    lower, upper = load(tmp_path / "m").predict_interval(new[:1].assign(idle=2))
+    assert upper - lower < widths[1] / 3
+
+
 def test_it_is_a_scikit_learn_estimator():
     X, y = houses(90)
     model = TableRegressor(SVR("squared", C=30, gamma=0.3, epsilon=0))
@@ -60,7 +80,9 @@ def test_a_code_that_repeats_is_the_group(name):
     shares = []
     for group in None, False:
         model = TableRegressor(target="y", group=group, **RBF).fit(visits)
-        shares.append(people["y"][80:].between(*model.predict_interval(people[80:])).mean())
+        # Under a known code, since a new one would widen the interval by itself.
+        limits = model.predict_interval(people[80:].assign(**{name: np.arange(420) % 80}))
+        shares.append(people["y"][80:].between(*limits).mean())
         assert ("is the group" in " ".join(model.notes_)) == (group is None)
     assert shares[0] > 0.8 > 0.5 > shares[1]
 

@@ -63,10 +63,16 @@ def test_one_is_fitted_and_predicts(name, capsys):
 def test_errors_and_intervals_do_not_take_a_limit_for_the_target(capsys):
     cut = np.arange(30) % 5 == 0
     pd.read_csv("table.csv").assign(y=Y - 10 * cut, cut=cut).to_csv("table.csv", index=False)
-    assert not main(["fit", *DATA, "--model", "censored-svr", "--row-data", "censored=cut"])
+    assert not main(
+        ["fit", *DATA, "--model", "censored-svr", "--row-data", "censored=cut", "-o", "m"]
+    )
     printed = capsys.readouterr().out
     assert float(re.search(r"^ +model +(\S+)", printed, re.M)[1]) < 0.5
     assert float(re.search(r"± (\S+)", printed)[1]) < 3
+    assert not main(["score", "m", "table.csv"])
+    printed = capsys.readouterr().out
+    assert float(re.search(r"^ +model +(\S+)", printed, re.M)[1]) < 0.5
+    assert float(re.search(r"(\S+)% of the rows lie within", printed)[1]) > 90
 
 
 def test_all_are_compared(capsys):

@@ -1,13 +1,15 @@
 """Searches, comparisons and intervals never take a placeholder or a limit for a target."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.metrics import r2_score
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from convexreg import SVR, ConformalRegressor, PathSearchCV, compare
+from convexreg import SVR, ConformalRegressor, PathSearchCV, TableRegressor, compare
 from convexreg.variants import CensoredSVR, LaplacianSVR, NuSVR
 from tests.common import make_data
 
@@ -81,3 +83,44 @@ def test_other_models_in_a_comparison_get_only_the_labelled_rows():
         expected = np.abs(Y[test][MARKED[test]] - Y[train][MARKED[train]].mean()).mean()
         assert error == pytest.approx(expected)
     assert (errors < 1).all()
+
+
+def test_every_score_reads_which_targets_are_censored():
+    y = Y - 3 * MARKED
+    search = PathSearchCV(CensoredSVR(), GRID, cv=2).fit(X, y, censored=MARKED)
+    table = pd.DataFrame(X).add_prefix("x").assign(capped=MARKED * 1)
+    options = {"settings": {"C": 1.0, "gamma": 0.3}, "row_data": {"censored": "capped"}}
+    tabular = TableRegressor("censored-svr", **options).fit(table, y)
+    for model, inputs, given in [
+        (search, X, {"censored": MARKED}),
+        (search.best_estimator_, X, {"censored": MARKED}),
+        (tabular, table, {}),
+    ]:
+        found = model.predict(inputs)
+        expected = r2_score(y, np.where(MARKED, np.minimum(found, y), found))
+        assert model.score(inputs, y, **given) == pytest.approx(expected)
+        assert expected > 0.9
+
+
+def test_a_score_leaves_out_the_unlabelled_rows():
+    y, weights = np.where(MARKED, Y, -999), np.arange(40.0)
+    search = PathSearchCV(LaplacianSVR(), GRID, cv=FOLDS).fit(X, y, labelled=MARKED)
+    expected = r2_score(Y, search.predict(X), sample_weight=weights * MARKED)
+    for model in search, search.best_estimator_:
+        assert model.score(X, y, weights, labelled=MARKED) == pytest.approx(expected)
+        assert model.score(X, np.where(MARKED, Y, np.nan), weights) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "y"),
+    [
+        (CensoredSVR, "censored", Y - 3 * MARKED),
+        (LaplacianSVR, "labelled", np.where(MARKED, Y, -999)),
+    ],
+)
+def test_with_routing_scikit_learn_s_search_scores_as_ours(kind, name, y):
+    expected = PathSearchCV(kind(), GRID, cv=FOLDS).fit(X, y, **{name: MARKED}).best_score_
+    with config_context(enable_metadata_routing=True):
+        for search in GridSearchCV, PathSearchCV:
+            model = search(kind().set_fit_request(**{name: True}), GRID, cv=FOLDS)
+            assert model.fit(X, y, **{name: MARKED}).best_score_ == pytest.approx(expected, 1e-4)

@@ -25,6 +25,7 @@ from convexreg.estimators.auto.regressor import AutoRegressor
 from convexreg.estimators.robust import RobustQuadraticRegressor
 from convexreg.evaluation.calibrated import conformal_quantile
 from convexreg.evaluation.conformal import ConformalRegressor
+from convexreg.losses.estimands import MEDIAN
 from convexreg.plots.forecast import plot_forecasts
 from convexreg.plots.held_out import Curve, plot_held_out
 from convexreg.reports.tables import one_line
@@ -102,7 +103,7 @@ def run(
 
 def _share_below(model: TableModel, design: Design) -> list[str]:
     own, regressor = estimand_of(model.regressor), model.regressor
-    if not own or own.relative or len(model.outputs) > 1:
+    if not own or own == MEDIAN or own.relative or len(model.outputs) > 1:
         return []
     weights = None if design.weights is None else design.weights[regressor.rows_]
     below = np.average(regressor.residuals_ <= 0, weights=weights)

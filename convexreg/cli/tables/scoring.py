@@ -12,8 +12,10 @@ from convexreg.cli.options import Reading
 from convexreg.cli.tables.predicting import chunks_of
 from convexreg.cli.tables.printing import aligned, error_lines, load_table_model, number, report
 from convexreg.evaluation.calibrated import conformal_quantile
+from convexreg.search.folds import Part
 from convexreg.tabular.fitting.validation import error_table
 from convexreg.tabular.forecasting.naive import naive_forecasts
+from convexreg.tabular.inputs.design import limits_of
 from convexreg.tabular.model import centre
 from convexreg.tabular.reading.table import counted, quoted
 
@@ -25,6 +27,10 @@ def run(path: Path, data: str, reading: Reading, *, level: float, worst: int) ->
         parts = list(chunks())
     whole = replace(parts[-1], cells=pd.concat([part.cells for part in parts]))
     table, y, answers = model.hindcast(whole)
+    limits = limits_of(table, getattr(loaded, "row_data", None), y) if len(y) else None
+    part = Part(y, y, {}, limits=limits)
+    part = part.subset(known := np.flatnonzero(part.has_target(np.arange(len(y)))))
+    table, y, answers = table.take(known), part.y, answers.take(known)
     if not len(y):
         raise ValueError(f"No row has both a {quoted(schema.target)} and a prediction.")
     for note in whole.notes:
@@ -32,19 +38,21 @@ def run(path: Path, data: str, reading: Reading, *, level: float, worst: int) ->
     naive = {name: one.predict(answers.inputs) for name, one in naive_forecasts(schema).items()}
     predictions = {"model": answers.values}
     predictions |= {name: values for name, values in naive.items() if not np.isnan(values).any()}
-    errors = error_table(model, y, predictions)
+    predictions = {name: part.as_scored(values) for name, values in predictions.items()}
+    errors = error_table(model, y, predictions, censored=part.is_censored)
     if expected := getattr(loaded, "errors_", {}).get("model"):
         errors["cross-validated"] = {name: expected.get(name, np.nan) for name in errors["model"]}
     limited = (
         len(model.outputs) == 1 and conformal_quantile(model.regressor.scores_, level) < np.inf
     )
     found = pd.DataFrame(model.columns(answers, level if limited else None), table.cells.index)
-    misses = y - centre(answers.values)
+    misses = y - centre(predictions["model"])
     rows = np.argsort(-np.abs(misses), kind="stable")[:worst]
     listed = zip(found.index[rows], y[rows], found.iloc[rows].to_numpy(), strict=True)
     lines = aligned(
         [["row", schema.target, *found], *([row, one, *rest] for row, one, rest in listed)]
     )
+    exact = np.full(len(y), True) if part.limits is None else np.isfinite(part.limits).all(axis=1)
     ahead = ", each from the targets before it" * bool(schema.lags)
     report(
         f"{path.name} on {source_name(data)}: {counted(len(y), 'row')}{ahead}",
@@ -53,7 +61,7 @@ def run(path: Path, data: str, reading: Reading, *, level: float, worst: int) ->
                 *error_lines(errors),
                 f"The mean of actual − predicted is {number(float(misses.mean()))}.",
             ],
-            "Coverage": _coverage(y, found, level),
+            "Coverage": _coverage(y[exact], found[exact], level) if exact.any() else [],
             "Worst rows": lines * bool(worst),
         },
     )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.metrics import r2_score
 
 from convexreg.estimators.declared.parameters import ladder_for, resolved
 from convexreg.estimators.declared.rows import DeclaredRows, declared_rows, further_arguments
@@ -18,7 +19,13 @@ from convexreg.kernels.expansion import LINKS
 from convexreg.kernels.gram import FactoredGram
 from convexreg.kernels.nystrom import explicit_features
 from convexreg.losses import Pinball
-from convexreg.losses.estimands import Estimand, LeastLoss
+from convexreg.losses.estimands import (
+    ABOUT_TARGETS,
+    Estimand,
+    LeastLoss,
+    as_far_as_known,
+    limits_in,
+)
 from convexreg.models.svr.spaces import exact_gram
 from convexreg.numerics.linalg import Array
 from convexreg.numerics.parameters import one_of
@@ -74,8 +81,10 @@ class DeclaredRegressor(KernelRegressor):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         dataclass(eq=False, repr=False)(cls)
         cls._path_parameters = _own_parameters(cls)
-        requests = dict.fromkeys(name for name in _row_arguments(cls) if name != "X")
-        setattr(cls, f"_{cls.__name__.lstrip('_')}__metadata_request__fit", requests)
+        names = [name for name in _row_arguments(cls) if name != "X"]
+        request = f"_{cls.__name__.lstrip('_')}__metadata_request__"
+        setattr(cls, request + "fit", dict.fromkeys(names))
+        setattr(cls, request + "score", dict.fromkeys(ABOUT_TARGETS.intersection(names), True))
         super().__init_subclass__(**kwargs)
 
     @abstractmethod
@@ -188,11 +197,23 @@ class DeclaredRegressor(KernelRegressor):
                     found,
                 )
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R². For several `quantiles`, which have none, it is minus their mean pinball loss."""
+    def score(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, **row_data: Any
+    ) -> float:
+        """R². For several `quantiles`, which have none, it is minus their mean pinball loss.
+
+        `row_data` may hold `censored` and `labelled`, as in `fit`. A censored row's error is its
+        distance from its limits. An unlabelled row is left out; by default, one whose y is NaN.
+        """
+        if unknown := sorted(row_data.keys() - ABOUT_TARGETS):
+            raise TypeError(f"score takes censored and labelled, and not {unknown[0]}.")
+        if row_data.get("labelled") is None and "labelled" in _row_arguments(type(self)):
+            row_data["labelled"] = ~np.isnan(np.c_[np.asarray(y, float)]).any(axis=1)
+        limits = limits_in(row_data, y)
+        y, predicted, weights = as_far_as_known(limits, y, self.predict(X), sample_weight)
         if self._quantiles() is None or (estimand := self._estimand()) is None:
-            return super().score(X, y, sample_weight)
-        return -estimand.error(np.asarray(y, float), self.predict(X), sample_weight)
+            return float(r2_score(y, predicted, sample_weight=weights))
+        return -estimand.error(y, predicted, weights)
 
     def _quantiles(self) -> Any:
         return getattr(self, "quantiles", None)

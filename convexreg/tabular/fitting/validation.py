@@ -100,12 +100,11 @@ def validate(model: TableModel, plan: Plan) -> Validation:
     cast(ConformalRegressor, model.regressor)._calibrate(
         design.X, design.y, tested, predicted, design.groups, design.ordered, scale
     )
+    model.regressor.widens_outside_ = True
     weights = None if design.weights is None else design.weights[rows]
     part = Part(design.y, design.y, {}, limits=limits).subset(rows)
     scored = {name: part.as_scored(values) for name, values in held_out.items()}
-    errors = error_table(model, part.y, scored, weights)
-    if part.is_censored:
-        errors = {name: {k: v for k, v in one.items() if k != "r"} for name, one in errors.items()}
+    errors = error_table(model, part.y, scored, weights, censored=part.is_censored)
     step_errors = {}
     if backtests:
         tried = joined(backtests)
@@ -127,10 +126,19 @@ def validate(model: TableModel, plan: Plan) -> Validation:
 
 
 def error_table(
-    model: TableModel, y: Array, predictions: dict[str, Array], weights: Array | None = None
+    model: TableModel,
+    y: Array,
+    predictions: dict[str, Array],
+    weights: Array | None = None,
+    *,
+    censored: bool = False,
 ) -> Errors:
     """What the model estimates comes first, if that is not the mean."""
-    names = ["MAE", "RMSE", "SSE/SST", "r"] + ["MAPE", "RMSPE"] * bool((y > 0).all())
+    names = (
+        ["MAE", "RMSE", "SSE/SST"]
+        + ["r"] * (not censored)
+        + ["MAPE", "RMSPE"] * bool((y > 0).all())
+    )
     own, table = estimand_of(model.regressor), {}
     for name, values in predictions.items():
         found = {

@@ -1,12 +1,13 @@
 """From a table and the roles of its columns to the arrays that a model is fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from convexreg.losses.estimands import limits_in
+from convexreg.losses.estimands import ABOUT_TARGETS, limits_in
 from convexreg.numerics.linalg import Array, Indices
 from convexreg.tabular.forecasting.series import Series, past
 from convexreg.tabular.inputs.columns import Column, DateColumn
@@ -21,7 +22,7 @@ from convexreg.tabular.inputs.inference import (
 )
 from convexreg.tabular.inputs.missing_codes import mark_missing_codes
 from convexreg.tabular.inputs.ordering import in_time_order
-from convexreg.tabular.inputs.roles import Roles
+from convexreg.tabular.inputs.roles import Names, Roles, names_in
 from convexreg.tabular.inputs.schema import Schema
 from convexreg.tabular.inputs.timeline import Timeline, at
 from convexreg.tabular.reading.moments import moments
@@ -167,6 +168,17 @@ def _with_past(design: Design, whole: Table, targets: Array) -> Design:
     return (
         design.take(np.argsort(series.times[design.places], kind="stable")) if several else design
     )
+
+
+def limits_of(table: Table, row_data: Mapping[str, Names] | None, y: Any) -> Array | None:
+    """What a new table says of its targets, in the columns that were censored and labelled."""
+    named = {key: names_in(table, names) for key, names in (row_data or {}).items()}
+    found = {
+        key: _row_data(table, names)
+        for key, names in named.items()
+        if key in ABOUT_TARGETS and all(map(table.has, names))
+    }
+    return limits_in(found, y)
 
 
 def _row_data(table: Table, names: Sequence[str]) -> Array:
