@@ -24,7 +24,7 @@ from convexreg.search.splitting import USUAL_FOLDS, splitter_for
 def fit_copy(estimator: Any, train: Part, inner: Folding | None) -> Any:
     """A fitted clone. A search in it gets folds of the inner nature, if one is given.
 
-    One of scikit-learn's searches gets our default `scoring`, and our reading of `cv`.
+    One of scikit-learn's searches that has no `scoring` or no `cv` gets the default of ours.
     """
     model = clone(estimator)
     unfrozen = takewhile(lambda layer: not isinstance(layer, FrozenEstimator), layers(model))
@@ -40,8 +40,8 @@ def fit_copy(estimator: Any, train: Part, inner: Folding | None) -> Any:
             train = replace(train, fit_params=requested(model, train.fit_params))
     elif inner:  # intervals, which divide the rows again and so need the groups themselves
         train = replace(train, fit_params=train.fit_params | {"groups": inner.groups})
-    elif not addresses_arguments(folded):
-        folded.cv = splitter_for(cv, folded.estimator, train.X, train.y, None)
+    elif cv is None and not addresses_arguments(folded):
+        folded.cv = splitter_for(None, folded.estimator, train.X, train.y, None)
     model.fit(train.X, train.y, **train.arguments_for(model))
     if is_search(folded):  # a target transform fits a copy, so it is looked up again
         next(filter(is_search, layers(model))).cv = cv

@@ -37,8 +37,8 @@ class PathSearchCV(SearchCV):
     fixed : collection of str
         Parameters that the automatic grid must leave as the estimator has them.
     cv : int, splitter or list of splits, optional
-        As in `GridSearchCV`, but the default and a number keep `groups` together, and shuffle
-        rows that are sorted or in any other order, with a fixed seed.
+        As in `GridSearchCV`, but by default rows that are sorted, or in any other order, are
+        shuffled with a fixed seed. The default and a number both keep `groups` together.
     scoring : optional
         As in `GridSearchCV`. By default it follows what the model estimates: minus its own loss
         where that is asymmetric, minus the absolute error where it is bounded, minus the

@@ -24,14 +24,14 @@ _LEAST_SORTED = 8
 
 
 def splitter_for(cv: Any, estimator: Any, X: Any, y: Any, groups: Any) -> Any:
-    """As scikit-learn reads `cv`, but groups stay together, and ordered rows are shuffled."""
+    """As scikit-learn reads `cv`, but groups stay together, and None shuffles ordered rows."""
     if groups is not None and cv is None:
         return GroupKFold(max(2, min(USUAL_FOLDS, len(np.unique(groups)))))
     if groups is not None and isinstance(cv, Integral):
         return GroupKFold(cv)
     # Blocks of sorted rows would score extrapolation, and so choose a model that is nearly flat.
-    if isinstance(cv, Integral | None) and not is_classifier(estimator) and is_ordered(X, y):
-        return KFold(USUAL_FOLDS if cv is None else cv, shuffle=True, random_state=0)
+    if cv is None and not is_classifier(estimator) and is_ordered(X, y):
+        return KFold(USUAL_FOLDS, shuffle=True, random_state=0)
     return check_cv(cv, y, classifier=is_classifier(estimator))
 
 

@@ -33,16 +33,12 @@ def scores(search, metric="score"):
 
 
 @pytest.mark.parametrize("grid", [None, {"gamma": [0.01, 0.1, 3], "C": [0.01, 3]}])
-@pytest.mark.parametrize("cv", [None, 3])
-def test_the_default_folds_do_not_mind_sorted_rows(grid, cv):
+def test_the_default_folds_do_not_mind_sorted_rows(grid):
     rng = np.random.default_rng(0)
     x = np.r_[np.sort(rng.uniform(0, 10, 100)), rng.uniform(0, 10, 300)]
     y = np.exp(-4 * (x - 3) ** 2) + np.exp(-4 * (x - 7) ** 2) + 0.05 * rng.standard_normal(400)
-    search = PathSearchCV(SVR(), grid, cv).fit(x[:100, None], y[:100])
+    search = PathSearchCV(SVR(), grid).fit(x[:100, None], y[:100])
     assert search.score(x[100:, None], y[100:]) > 0.85
-    if grid:
-        inside = ConformalRegressor(GridSearchCV(SVR(), grid, cv=cv), 2).fit(x[:100, None], y[:100])
-        assert inside.estimator_.best_params_ == search.best_params_
 
 
 def test_order_is_seen_in_the_target_and_in_any_kind_of_column():
