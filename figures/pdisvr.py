@@ -24,8 +24,9 @@ def draw(folder: Path, suffixes: Sequence[str], results: Path | None = None) -> 
     for kernel, part in table("noise").groupby("kernel"):
         save(_noise_sweep(part, kernel), folder, f"noise-{kernel}", suffixes)
     save(_weights(table("weights-first-repeat")), folder, "weights", suffixes)
-    save(_errors(table("outliers-folds"), "outliers", "noise draw"), folder, "outliers", suffixes)
-    save(_errors(table("real-folds"), "data set", "fold"), folder, "real", suffixes)
+    outliers = _errors(table("outliers-folds"), "outliers", "noise draw", "Outliers in training")
+    save(outliers, folder, "outliers", suffixes)
+    save(_errors(table("real-folds"), "data set", "fold", "Real data"), folder, "real", suffixes)
 
 
 def _noise_sweep(means: pd.DataFrame, kernel: str) -> Figure:
@@ -63,18 +64,20 @@ def _weights(weights: pd.DataFrame) -> Figure:
     for (data, *axes), (kind, rows) in zip(grid, kinds, strict=True):
         colours = ["C3" if row in OUTLIER_ROWS else "0.6" for row in rows["row"]]
         data.scatter(rows["x"], rows["y"], c=colours, s=14)
-        data.set(xlabel="x", ylabel="y", title=kind)
+        data.set(xlabel="x", ylabel="y", title=f"Outliers: {kind}")
         for ax, model in zip(axes, models, strict=True):
             ax.vlines(rows["row"], 0, rows[model], colors=colours, linewidth=0.7)
             ax.scatter(rows["row"], rows[model], c=colours, s=14)
             ax.set(xlabel="training row", ylabel="weight", title=model, ylim=(-0.05, 1.05))
-    figure.suptitle("Weights with the Gaussian kernel; the outliers are red")
+    figure.suptitle(
+        "Weights with the Gaussian kernel, on the first noise draw; the outliers are red"
+    )
     return figure
 
 
-def _errors(folds: pd.DataFrame, setting: str, dot: str) -> Figure:
+def _errors(folds: pd.DataFrame, setting: str, dot: str, title: str) -> Figure:
     shape = folds["kernel"].nunique(), folds[setting].nunique()
-    figure = Figure(figsize=(2.5 + 2.8 * shape[1], 0.8 + 2 * shape[0]), layout="constrained")
+    figure = Figure(figsize=(2.5 + 2.8 * shape[1], 1.1 + 2 * shape[0]), layout="constrained")
     grid = figure.subplots(*shape, sharey=True, squeeze=False)
     panels = folds.groupby([setting, "kernel"], sort=False)
     for ax, ((name, kernel), part) in zip(grid.T.flat, panels, strict=True):
@@ -84,5 +87,8 @@ def _errors(folds: pd.DataFrame, setting: str, dot: str) -> Figure:
         ax.set(title=f"{name}, {kernel}", xscale="log", ylim=(len(MODELS) - 0.5, -0.5))
         label_plainly(ax.xaxis)
         ax.tick_params(axis="x", labelsize="small")
-    figure.supxlabel(f"test MSE, on log scales: a dot for each {dot}, a bar for the mean")
+    figure.suptitle(f"{title}, by kernel (MKSVR keeps its mixed kernel in every row)")
+    figure.supxlabel(
+        f"test MSE, each panel on its own log scale: a dot per {dot}, a bar at the mean"
+    )
     return figure

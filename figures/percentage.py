@@ -13,17 +13,21 @@ from papers.common import results_of
 def draw(folder: Path, suffixes: Sequence[str], results: Path | None = None) -> None:
     results = results or results_of("percentage")
     folds = pd.read_csv(results / "accuracy-folds.csv")
-    save(_paired(folds, "data set", "fold", "linear"), folder, "accuracy", suffixes)
+    accuracy = _paired(folds.rename(columns={"fold": "split"}), "data set", "split", "linear")
+    accuracy.suptitle("Percentage losses against plain ones, each tuned on the error shown")
+    save(accuracy, folder, "accuracy", suffixes)
     draws = pd.read_csv(results / "symmetry-draws.csv").melt(
         ["function", "metric", "draw"], var_name="model", value_name="error"
     )
-    save(_paired(draws, "function", "draw", "log"), folder, "symmetry", suffixes)
+    symmetry = _paired(draws, "function", "draw", "log")
+    symmetry.suptitle("Each symmetry of the kernel, on an even and an odd function (log scales)")
+    save(symmetry, folder, "symmetry", suffixes)
 
 
 def _paired(errors: pd.DataFrame, setting: str, repeat: str, scale: str) -> Figure:
     """A line for each repeat across the models: repeats differ more than models do."""
     shape = errors["metric"].nunique(), errors[setting].nunique()
-    figure = Figure(figsize=(0.5 + 4.2 * shape[1], 3.2 * shape[0]), layout="constrained")
+    figure = Figure(figsize=(0.5 + 4.2 * shape[1], 0.3 + 3.2 * shape[0]), layout="constrained")
     grid = figure.subplots(*shape, squeeze=False)
     panels = errors.groupby([setting, "metric"], sort=False)
     for ax, ((name, metric), part) in zip(grid.T.flat, panels, strict=True):

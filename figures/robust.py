@@ -37,7 +37,9 @@ def _figures(results: Path) -> Iterator[tuple[str, Figure]]:
     for name, data in series.items():
         if name in _HISTORY_NUMBERS:
             yield f"figure-{_HISTORY_NUMBERS[name]}-{name.lower()}", _history(name, data)
-        figure, (left, right) = _panels(2, name)
+        figure, (left, right) = _panels(
+            2, f"{name}: robust fits by radius ε, and their worst cases"
+        )
         _curves(left, data, radius.loc[name], "ε")
         _worst_cases(right, worst.loc[name])
         yield f"figure-{_FIT_NUMBERS[name]}-{name.lower()}", figure
@@ -55,7 +57,8 @@ def _panels(count: int, title: str) -> tuple[Figure, Any]:
 
 
 def _history(name: str, data: Dataset) -> Figure:
-    figure, (by_year, by_gdp) = _panels(2, name)
+    figure, (by_year, by_gdp) = _panels(2, f"{name}: energy and GDP")
+    figure.get_layout_engine().set(wspace=0.08)  # two labels of y meet between the panels
     for ax, values, label, colour in [
         (by_year, data.X, _GDP, "C0"),
         (by_year.twinx(), data.y, _ENERGY, "C3"),
@@ -77,13 +80,21 @@ def _curves(ax: Axes, data: Dataset, fits: pd.DataFrame, varied: str) -> None:
     x = np.linspace(data.X.to_numpy().min(), data.X.to_numpy().max(), 200)
     curves = fits[[varied, "Q", "α", "β"]].itertuples(index=False)
     for (value, Q, alpha, beta), style in zip(curves, _STYLES, strict=False):
-        ax.plot(x, Q * x**2 + 2 * alpha * x + beta, style, label=f"{varied} = {value}")
-    ax.legend(frameon=False)
+        ax.plot(x, Q * x**2 + 2 * alpha * x + beta, style, label=_label(varied, value))
+    ax.legend(frameon=False, loc="lower right")
+
+
+def _label(varied: str, value: str | float) -> str:
+    if isinstance(value, str):
+        return f"{value.replace('inf', '∞')} {varied}"
+    return f"{varied} = {value:g}"
 
 
 def _worst_cases(ax: Axes, errors: pd.DataFrame) -> None:
     for (fitted, line), style in zip(errors.groupby("fitted ε"), _STYLES, strict=True):
-        (exact,) = ax.plot(line["true ε"], line["exact"], style, label=f"fitted with ε = {fitted}")
+        (exact,) = ax.plot(
+            line["true ε"], line["exact"], style, label=f"fitted with ε = {fitted:g}"
+        )
         ax.plot(line["true ε"], line["sampled"], ".", color=exact.get_color())
     ax.set(xlabel="true ε", ylabel="mean square of the worst residuals, toe²")
     ax.legend(frameon=False, title="lines: exact; dots: sampled")
@@ -99,7 +110,7 @@ def _by_country(series: dict[str, Dataset], fits: pd.DataFrame, varied: str, tit
 
 def _peaks(peaks: pd.DataFrame) -> Figure:
     figure, (place, height) = _panels(2, "Peaks with 90% intervals; the paper's values are grey")
-    labels = [f"{name}, ε = {radius}" for name, radius in peaks["ε"].items()]
+    labels = [f"{name}, ε = {radius:g}" for name, radius in peaks["ε"].items()]
     colours = np.where(peaks["ε"] > 0, "C2", "C0")
     # The paper's values are for the other three countries.
     claimed = np.flatnonzero(~peaks.index.str.startswith("Germany"))

@@ -73,7 +73,11 @@ def _sensitivity() -> Figure:
         "ridge": np.logspace(-4, 2, 7),
         "gamma": np.logspace(-3, 3, 7, base=2),
         "C": [0.125, 1.0, 8.0],
-        "loss__threshold": [0.1, 0.9],
+        "loss__threshold": [0.1, 0.5, 0.9],
     }
     search = PathSearchCV(TwinSVR(Huber()), grid, scoring=SCORING).fit(*sinc_sample("sinc 0.15"))
-    return plot_sensitivity(search, list(grid), title="HN-TSVR on sinc with noise N(0, 0.15²)")
+    figure = plot_sensitivity(search, list(grid), title="HN-TSVR on sinc with noise N(0, 0.15²)")
+    for ax, label in zip(figure.axes, ["ridge", "γ", "C", "Huber threshold"], strict=True):
+        ax.set_xlabel(label)
+    figure.axes[0].set_ylabel("−MAE, cross-validated (higher is better)")
+    return figure

@@ -21,6 +21,7 @@ from convexreg import RobustQuadraticRegressor as Robust
 from convexreg.losses import Expectile, Huber, Loss, Pinball, Power, Truncated
 from convexreg.models import Model
 from convexreg.numerics.linalg import Array
+from convexreg.registry import CATALOGUE
 from problems import data
 
 
@@ -50,7 +51,7 @@ _r = sympy.Symbol("r", real=True)
 # The negative log-density of Beta(2, 3) on an interval of length 3, measured from its mode.
 BETA_NOISE = Loss.from_expression(-sympy.log(1 + _r) - 2 * sympy.log(1 - _r / 2))
 
-PROBLEMS: dict[str, Problem] = {
+BUILT_IN: dict[str, Problem] = {
     "twin-huber": Problem(TwinSVR(gamma=1.0), data.sinc, 150),
     "twin-absolute": Problem(TwinSVR("absolute"), data.friedman),
     "twin-squared": Problem(TwinSVR("squared"), data.diabetes),
@@ -97,30 +98,43 @@ PROBLEMS: dict[str, Problem] = {
     "robust-few-rows": _nasty(Robust(x_error=0.1), data.friedman, 12),
     "energy": Problem(EnergyGrowthRegressor(recency=0.5), data.dollars, 50),
     "energy-raw-units": _nasty(EnergyGrowthRegressor(units=(1, 1)), data.dollars, 50),
-    "nu-svr": Problem(variants.NuSVR(), data.friedman),
-    "asymmetric-nu-svr": Problem(variants.AsymmetricNuSVR(p=0.7), data.diabetes),
-    "parametric-nu-svr": Problem(variants.ParametricNuSVR(gamma=1.0), data.sinc, 150),
-    "epsilon-tsvr": Problem(variants.EpsilonTSVR(), data.friedman, 100),
-    "nu-tsvr": Problem(variants.NuTSVR(), data.diabetes, 100),
-    "ls-tsvr": Problem(variants.LeastSquaresTSVR(gamma=1.0), data.sinc, 100),
-    "asymmetric-nu-tsvr": Problem(variants.AsymmetricNuTSVR(p=0.3), data.friedman, 100),
-    "knn-weighted-tsvr": Problem(variants.KNNWeightedTSVR(), data.diabetes, 100),
-    "twin-parametric-svr": Problem(variants.TwinParametricSVR(), data.friedman, 100),
-    "non-crossing-quantiles": Problem(variants.NonCrossingQuantiles(), data.diabetes, 100),
-    "elastic-net-svr": Problem(variants.ElasticNetSVR(), data.friedman, 150),
-    "multi-output-svr": Problem(variants.MultiOutputSVR(), data.two_targets, 100),
-    "multiple-kernel-svr": Problem(variants.MultipleKernelSVR(), data.friedman, 100),
-    "wasserstein": Problem(variants.WassersteinRegressor(), data.friedman),
-    "kernel-poisson": Problem(variants.KernelPoisson(), data.counts),
-    "laplacian-svr": Problem(variants.LaplacianSVR(), data.friedman, row_data={"labelled": [0, 1]}),
-    "svr-plus": Problem(variants.SVRPlus(), data.friedman, 100, row_data={"privileged": [0, 1, 3]}),
-    "censored-svr": Problem(
-        variants.CensoredSVR(), data.diabetes, row_data={"censored": [1, 0, -1]}
-    ),
-    "uncertain-input-svr": Problem(
-        variants.UncertainInputSVR(), data.friedman, row_data={"radius": [0, 0.01, 0.05]}
-    ),
 }
+
+# The variants that show more on other data, or away from their defaults.
+_CHOSEN = [
+    Problem(variants.AsymmetricNuSVR(p=0.7), data.diabetes),
+    Problem(variants.AsymmetricNuTSVR(p=0.3), data.friedman, 100),
+    Problem(variants.CensoredSVR(), data.diabetes, row_data={"censored": [1, 0, -1]}),
+    Problem(variants.ElasticNetSVR(), data.friedman, 150),
+    Problem(variants.KernelPoisson(), data.counts),
+    Problem(variants.KNNWeightedTSVR(), data.diabetes, 100),
+    Problem(variants.LaplacianSVR(), data.friedman, row_data={"labelled": [0, 1]}),
+    Problem(variants.LeastSquaresTSVR(gamma=1.0), data.sinc, 100),
+    Problem(variants.MultiOutputSVR(), data.two_targets, 100),
+    Problem(variants.NonCrossingQuantiles(), data.diabetes, 100),
+    Problem(variants.NuSVR(), data.friedman),
+    Problem(variants.NuTSVR(), data.diabetes, 100),
+    Problem(variants.ParametricNuSVR(gamma=1.0), data.sinc, 150),
+    Problem(variants.SVRPlus(), data.friedman, 100, row_data={"privileged": [0, 1, 3]}),
+    Problem(variants.UncertainInputSVR(), data.friedman, row_data={"radius": [0, 0.01, 0.05]}),
+    Problem(variants.WassersteinRegressor(), data.friedman),
+]
+
+
+def variant_problems() -> dict[str, Problem]:
+    """An instance of every class in `convexreg.variants`, under its name in the registry."""
+    chosen = {type(problem.estimator): problem for problem in _CHOSEN}
+    names = {entry.build: name for name, entry in CATALOGUE.items()}
+    return {
+        names[kind]: chosen.get(kind) or Problem(kind(), data.friedman, 100)
+        for kind in vars(variants).values()
+        if isinstance(kind, type)
+    }
+
+
+VARIANTS = variant_problems()
+PROBLEMS = BUILT_IN | VARIANTS
+FAMILIES = {"built-in": BUILT_IN, "variants": VARIANTS}
 
 # These are not convex, so they have no primal and dual on which to compare solvers.
 BOUNDED: dict[str, Problem] = {

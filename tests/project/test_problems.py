@@ -7,13 +7,15 @@ from functools import cache
 
 import pytest
 
-from convexreg import SVR, compare_solvers, solve
+from convexreg import SVR, compare_solvers, solve, variants
 from convexreg.evaluation.solver_comparison import SolverComparison
 from convexreg.evaluation.solver_runs import Run, Task, run_task
 from convexreg.models.svr.l2 import SVRModel
+from convexreg.registry import CATALOGUE, Entry
 from convexreg.solvers import CertificationError
-from problems import PROBLEMS
-from problems.catalogue import BOUNDED
+from problems import PROBLEMS, outliers
+from problems.__main__ import summary_by_family
+from problems.catalogue import BOUNDED, variant_problems
 from tests.common import make_data
 
 
@@ -97,3 +99,38 @@ def test_the_summary_and_the_profile_follow_from_the_runs():
     fast, slow = (line.get_xydata() for line in comparison.plot().axes[0].lines)
     assert fast[-1, 1] == 0.5
     assert slow[1:3].ravel().tolist() == pytest.approx([1, 0.5, 10, 1])
+
+
+def test_a_new_variant_joins_the_catalogue_by_itself(monkeypatch):
+    class Newcomer(variants.NuSVR):
+        pass
+
+    monkeypatch.setattr(variants, "Newcomer", Newcomer, raising=False)
+    monkeypatch.setitem(CATALOGUE, "newcomer", Entry(Newcomer, ""))
+    found = variant_problems()
+    assert found.keys() - PROBLEMS.keys() == {"newcomer"}
+    assert solve(found["newcomer"].model(most_rows=20)).certificate.optimal
+
+
+def test_the_built_in_models_and_the_variants_are_summarised_apart():
+    runs = (
+        Run("svr", "scs", "dual", 1e-3, "optimal", 0.0, 0.01, 1e-4),
+        Run("nu-svr", "scs", "dual", 1e-3, "optimal", 0.0, 0.02, 0.5),
+    )
+    solved = summary_by_family(SolverComparison(runs, 1.0))["solved"]
+    assert solved.droplevel([1, 2, 3]).to_dict() == {"built-in": 1, "variants": 0}
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("nu-svr", "right"), ("ls-tsvr", "pulled")])
+def test_the_outlier_sweep_judges_a_declared_model(name, verdict, monkeypatch):
+    assert list(outliers.verdicts(PROBLEMS[name], [1e6], most_rows=30)) == [verdict]
+    # A certified fit of other data stands in for a solver that the outlier has blinded.
+    honest, (X, y) = outliers.with_outlier, PROBLEMS[name].data(30)
+    monkeypatch.setattr(
+        outliers,
+        "with_outlier",
+        lambda problem, size, rows: (
+            honest(problem, size, rows) if size < 1e6 else problem.model_on(X, y[::-1])
+        ),
+    )
+    assert list(outliers.verdicts(PROBLEMS[name], [1e6], most_rows=30)) == ["wrong"]
