@@ -4,7 +4,7 @@ import argparse
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +83,11 @@ def start(
 def results_of(paper: str) -> Path:
     """The folder of a paper's committed tables."""
     return PAPERS / paper / "results"
+
+
+def in_words(params: Mapping[str, float]) -> str:
+    """The parameters that tuning chose, for one cell of a table."""
+    return " ".join(f"{name.rpartition('__')[2]}={value:.4g}" for name, value in params.items())
 
 
 def progress[Item](items: Iterable[Item], description: str) -> Iterator[Item]:

@@ -15,6 +15,7 @@ MIXED = "mixed"
 """MKSVR's kernel. It is the same model in every kernel's table, so it runs once."""
 PAPERS_MODELS = ("PDISVR", "SVR", "MKSVR", "reweighted LS-SVR")
 MODELS = (*PAPERS_MODELS, "PDISVR, residual")
+_STEPS_PER_DECADE = 4
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,11 @@ class Swarm:
 
 
 def tuned_models(kernel: str, data: Dataset, swarm: Swarm) -> dict[str, SwarmSearchCV]:
-    """The models with this kernel, by name. `data` only sets the units of the bounds."""
+    """The models with this kernel, by name. `data` only sets the units of the axes."""
     return {
         name: SwarmSearchCV(
             Pipeline([("scale", StandardScaler()), ("model", model)]),
-            {f"model__{key}": ends for key, ends in _bounds(model, data).items()},
+            {f"model__{key}": values for key, values in _axes(model, data).items()},
             cv=swarm.folds,
             scoring="neg_mean_squared_error",
             n_particles=swarm.particles,
@@ -52,18 +53,28 @@ def _models(kernel: str, columns: int) -> dict[str, Any]:
     }
 
 
-def _bounds(model: Any, data: Dataset) -> dict[str, tuple[float, float]]:
+def _axes(model: Any, data: Dataset) -> dict[str, list[float]]:
+    """The values that a particle's position rounds to.
+
+    A swarm spends its later generations near one point. Rounded, those positions repeat and are not
+    fitted again, and particles with one kernel share its matrix and start from each other's fits.
+    """
     # Rounded to a power of ten, so that the test rows tell the search no more than y's unit.
     unit = 10.0 ** round(np.log10(data.y.std()))
     columns, mixed = data.X.shape[1], model.kernel not in KERNELS
     # Only an absolute loss against a squared penalty gives C the unit of y.
-    bounds = {"C": (0.1 * unit, 1000 * unit) if mixed else (0.1, 1000.0)}
+    axes = {"C": _steps(0.1, 1000, unit if mixed else 1)}
     if "epsilon" in model.get_params():
-        bounds["epsilon"] = 0.001 * unit, 0.3 * unit
+        axes["epsilon"] = _steps(0.001, 0.3, unit)
     if mixed or model.kernel == "rbf":
-        bounds["gamma"] = 0.03 / columns, 10 / columns
+        axes["gamma"] = _steps(0.03, 10, 1 / columns)
     if mixed or model.kernel == "poly":
-        bounds["degree"] = 2, 4
+        axes["degree"] = [2, 3, 4]
     if mixed:
-        bounds["kernel__mix"] = 0.0, 1.0
-    return bounds
+        axes["kernel__mix"] = np.linspace(0, 1, 11).tolist()
+    return axes
+
+
+def _steps(low: float, high: float, unit: float) -> list[float]:
+    count = 1 + round(_STEPS_PER_DECADE * np.log10(high / low))
+    return (unit * np.geomspace(low, high, count)).tolist()

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import stats
 
 from convexreg import Ranking, Study, rank_models
+from papers.common import in_words
 from papers.twin.models import FIT_TERMS, PAPERS_THREE
 
 METRICS = ["MAE", "RMSE", "SSE/SST", "SSR/SST"]
@@ -61,9 +62,7 @@ def result_tables(studies: Mapping[str, Study]) -> Iterator[tuple[str, pd.DataFr
 def folds(studies: Mapping[str, Study]) -> pd.DataFrame:
     """Every fold's scores, with the parameters that tuning chose."""
     table = pd.concat({name: study.folds for name, study in studies.items()}, names=["experiment"])
-    chosen = table["params"].map(
-        lambda params: " ".join(f"{k.rpartition('__')[2]}={v:.4g}" for k, v in params.items())
-    )
+    chosen = table["params"].map(in_words)
     gaps = table["worst_gap"].map("{:.0e}".format, na_action="ignore")
     return table[[*METRICS, "support_vectors", "error"]].assign(worst_gap=gaps, params=chosen)
 
