@@ -31,7 +31,9 @@ _RANK_TITLES = {
 def draw(folder: Path, suffixes: Sequence[str], results: Path | None = None) -> None:
     results = results or results_of("twin")
     save(_losses(), folder, "figure1-losses", suffixes)
-    save(_curves(pd.read_csv(results / "curves.csv")), folder, "figure2-sinc", suffixes)
+    tuned = pd.read_csv(results / "curves.csv", index_col=["experiment", "x"])
+    best = pd.read_csv(results / "best-curves.csv", index_col="x")
+    save(_curves(tuned, best), folder, "figure2-sinc", suffixes)
     save(_sensitivity(), folder, "sensitivity", suffixes)
     folds = pd.read_csv(results / "folds.csv", index_col="experiment")
     for name, title in _RANK_TITLES.items():
@@ -50,19 +52,19 @@ def _losses() -> Figure:
     return plot_losses(losses)
 
 
-def _curves(curves: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(8, 9), layout="constrained")
-    panels = figure.subplots(len(_SINC_TITLES), sharex=True)
-    for ax, (name, title) in zip(panels, _SINC_TITLES.items(), strict=True):
-        fits = curves[curves["experiment"] == name].drop(columns="experiment").set_index("x")
+def _curves(tuned: pd.DataFrame, best: pd.DataFrame) -> Figure:
+    shown = [(name, title, tuned.loc[name]) for name, title in _SINC_TITLES.items()]
+    shown.append(("sinc outliers", "The same outliers, at the grid points nearest to sinc", best))
+    figure = Figure(figsize=(12, 7), layout="constrained")
+    panels = figure.subplots(2, 2).ravel()
+    for ax, (name, title, fits) in zip(panels, shown, strict=True):
         ax.plot(*sinc_sample(name), ".", color="0.7", markersize=4, label="training rows")
         ax.plot(fits.index, np.sinc(fits.index), color="black", linewidth=1, label="sinc")
-        for model, style in zip(fits, ["-", "--", ":", "-."], strict=True):
+        for model, style in zip(fits, ["-", "--", ":", "-."], strict=False):
             ax.plot(fits[model], style, linewidth=1.8, label=model)
-        ax.set(title=title, ylabel="y")
+        ax.set(title=title, xlabel="x", ylabel="y")
         ax.spines[["top", "right"]].set_visible(False)
-    panels[-1].set_xlabel("x")
-    figure.suptitle("Tuned fits to one sample each; the tables average over ten")
+    figure.suptitle("Fits to one sample each, tuned by cross-validation except in the last panel")
     handles = panels[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=6, frameon=False)
     return figure
@@ -79,5 +81,5 @@ def _sensitivity() -> Figure:
     figure = plot_sensitivity(search, list(grid), title="HN-TSVR on sinc with noise N(0, 0.15²)")
     for ax, label in zip(figure.axes, ["ridge", "γ", "C", "Huber threshold"], strict=True):
         ax.set_xlabel(label)
-    figure.axes[0].set_ylabel("−MAE, cross-validated (higher is better)")
+    figure.axes[0].set_ylabel("cross-validated −MAE")
     return figure

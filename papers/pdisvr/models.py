@@ -9,13 +9,14 @@ from sklearn.preprocessing import StandardScaler
 
 from convexreg import PDISVR, SVR, ReweightedLSSVR, SwarmSearchCV
 from convexreg.datasets import Dataset
+from convexreg.losses.estimands import Estimand
+from convexreg.numerics.linalg import Array
 
 KERNELS = ("linear", "poly", "rbf")
 MIXED = "mixed"
 """MKSVR's kernel. It is the same model in every kernel's table, so it runs once."""
 PAPERS_MODELS = ("PDISVR", "SVR", "MKSVR", "reweighted LS-SVR")
 MODELS = (*PAPERS_MODELS, "PDISVR, residual")
-_STEPS_PER_DECADE = 4
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,15 @@ class Swarm:
     folds: int
 
 
+class SquaredError(Estimand):
+    """The MSE without scikit-learn's checks of its input, which cost as much as a small fit."""
+
+    name = "MSE"
+
+    def errors(self, y: Array, predicted: Array) -> Array:
+        return (y - predicted) ** 2
+
+
 def tuned_models(kernel: str, data: Dataset, swarm: Swarm) -> dict[str, SwarmSearchCV]:
     """The models with this kernel, by name. `data` only sets the units of the axes."""
     return {
@@ -32,7 +42,7 @@ def tuned_models(kernel: str, data: Dataset, swarm: Swarm) -> dict[str, SwarmSea
             Pipeline([("scale", StandardScaler()), ("model", model)]),
             {f"model__{key}": values for key, values in _axes(model, data).items()},
             cv=swarm.folds,
-            scoring="neg_mean_squared_error",
+            scoring=SquaredError(),
             n_particles=swarm.particles,
             n_generations=swarm.generations,
         )
@@ -65,7 +75,8 @@ def _axes(model: Any, data: Dataset) -> dict[str, list[float]]:
     # Only an absolute loss against a squared penalty gives C the unit of y.
     axes = {"C": _steps(0.1, 1000, unit if mixed else 1)}
     if "epsilon" in model.get_params():
-        axes["epsilon"] = _steps(0.001, 0.3, unit)
+        # Under uniform noise the error has a narrow dip where the tube just holds the noise.
+        axes["epsilon"] = _steps(0.001, 0.3, unit, per_decade=8)
     if mixed or model.kernel == "rbf":
         axes["gamma"] = _steps(0.03, 10, 1 / columns)
     if mixed or model.kernel == "poly":
@@ -75,6 +86,6 @@ def _axes(model: Any, data: Dataset) -> dict[str, list[float]]:
     return axes
 
 
-def _steps(low: float, high: float, unit: float) -> list[float]:
-    count = 1 + round(_STEPS_PER_DECADE * np.log10(high / low))
+def _steps(low: float, high: float, unit: float, per_decade: int = 4) -> list[float]:
+    count = 1 + round(per_decade * np.log10(high / low))
     return (unit * np.geomspace(low, high, count)).tolist()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from figures.twin import draw
 from papers.common import progress, start
-from papers.twin import report
+from papers.twin import report, tuning
 from papers.twin.experiments import experiments, sinc_curves
 
 
@@ -16,6 +16,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for name, table in report.result_tables(studies):
             run.write_table(name, table)
         run.write_table("curves", sinc_curves(run.quick, run.jobs), markdown=False)
+        choices = tuning.choices(run)
+        run.write_table("tuning-samples", choices, markdown=False)
+        run.write_table("tuning", tuning.summary(choices))
+        run.write_table("best-curves", tuning.best_curves(run), markdown=False)
         draw(run.figures, run.suffixes, run.results)
 
 

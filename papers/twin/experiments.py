@@ -19,6 +19,8 @@ SINC: dict[str, list[Noise | Outliers]] = {
 }
 BENCHMARKS = "chwirut slump bodyfat c-peptide auto ozone pyrim triazines wisconsin".split()  # noqa: SIM905
 YEARS = [f"sseci-{year}" for year in range(2010, 2016)]
+AXIS = np.linspace(-6, 6, 161)
+"""Where fits to sinc are drawn, and held against the true curve."""
 
 # The paper does not say so, but the size of its errors shows that these had y scaled to [0, 1].
 _UNIT_TARGETS = ("chwirut", "slump", "bodyfat")
@@ -87,15 +89,15 @@ def _benchmark(name: str) -> Dataset:
     return replace(data, y=(data.y - data.y.min()) / np.ptp(data.y))
 
 
-def sinc_sample(name: str) -> tuple[Any, Any]:
-    """The training rows of Figure 2."""
-    clean = make_sinc(noise=0)
-    return corrupt(clean.X.to_numpy(), clean.y, SINC[name], random_state=1)
+def sinc_sample(name: str, number: int = 0) -> tuple[Any, Any]:
+    """Training rows; by default those of Figure 2."""
+    clean = make_sinc(noise=0, seed=2 * number)
+    return corrupt(clean.X.to_numpy(), clean.y, SINC[name], random_state=2 * number + 1)
 
 
 def sinc_curves(quick: bool, jobs: int) -> pd.DataFrame:
     """Each model of Figure 2, tuned on one sample and evaluated along the axis."""
-    models, x = (QUICK if quick else Protocol()).models(), np.linspace(-6, 6, 161)
+    models, x = (QUICK if quick else Protocol()).models(), AXIS
     curves, shown = {}, [*PAPERS_THREE, "SVR"]
     for name in progress(SINC, "Curves"):
         X, y = sinc_sample(name)  # in random order already, so folds need no shuffle
