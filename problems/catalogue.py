@@ -1,7 +1,7 @@
 """The instances: an estimator with its parameters, and its data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -100,24 +100,23 @@ BUILT_IN: dict[str, Problem] = {
     "energy-raw-units": _nasty(EnergyGrowthRegressor(units=(1, 1)), data.dollars, 50),
 }
 
+# Some variants have several unknowns for each row, and general solvers get only a second.
+_VARIANT_ROWS = 80
 # The variants that show more on other data, or away from their defaults.
 _CHOSEN = [
     Problem(variants.AsymmetricNuSVR(p=0.7), data.diabetes),
-    Problem(variants.AsymmetricNuTSVR(p=0.3), data.friedman, 100),
+    Problem(variants.AsymmetricNuTSVR(p=0.3), data.friedman),
     Problem(variants.CensoredSVR(), data.diabetes, row_data={"censored": [1, 0, -1]}),
-    Problem(variants.ElasticNetSVR(), data.friedman, 150),
     Problem(variants.KernelPoisson(), data.counts),
-    Problem(variants.KNNWeightedTSVR(), data.diabetes, 100),
+    Problem(variants.KNNWeightedTSVR(), data.diabetes),
     Problem(variants.LaplacianSVR(), data.friedman, row_data={"labelled": [0, 1]}),
-    Problem(variants.LeastSquaresTSVR(gamma=1.0), data.sinc, 100),
-    Problem(variants.MultiOutputSVR(), data.two_targets, 100),
-    Problem(variants.NonCrossingQuantiles(), data.diabetes, 100),
-    Problem(variants.NuSVR(), data.friedman),
-    Problem(variants.NuTSVR(), data.diabetes, 100),
-    Problem(variants.ParametricNuSVR(gamma=1.0), data.sinc, 150),
-    Problem(variants.SVRPlus(), data.friedman, 100, row_data={"privileged": [0, 1, 3]}),
+    Problem(variants.LeastSquaresTSVR(gamma=1.0), data.sinc),
+    Problem(variants.MultiOutputSVR(), data.two_targets),
+    Problem(variants.NonCrossingQuantiles(), data.diabetes),
+    Problem(variants.NuTSVR(), data.diabetes),
+    Problem(variants.ParametricNuSVR(gamma=1.0), data.sinc),
+    Problem(variants.SVRPlus(), data.friedman, row_data={"privileged": [0, 1, 3]}),
     Problem(variants.UncertainInputSVR(), data.friedman, row_data={"radius": [0, 0.01, 0.05]}),
-    Problem(variants.WassersteinRegressor(), data.friedman),
 ]
 
 
@@ -126,7 +125,7 @@ def variant_problems() -> dict[str, Problem]:
     chosen = {type(problem.estimator): problem for problem in _CHOSEN}
     names = {entry.build: name for name, entry in CATALOGUE.items()}
     return {
-        names[kind]: chosen.get(kind) or Problem(kind(), data.friedman, 100)
+        names[kind]: replace(chosen.get(kind) or Problem(kind(), data.friedman), rows=_VARIANT_ROWS)
         for kind in vars(variants).values()
         if isinstance(kind, type)
     }

@@ -1,6 +1,5 @@
 """One solver on one problem, in a process that may crash or be stopped."""
 
-import copy
 import math
 import os
 import time
@@ -72,7 +71,10 @@ class Runner:
         # Beyond the solver's own limit, allow for cvxpy's compiling, or for numba's.
         patience = 2 * self.time_limit + (30 if task.solver == "native" else 2)
         try:
-            run = self._pool.submit(run_task, model, task, self.time_limit).result(patience)
+            # A first native run loads numba's code. The worker gets a new copy of the model each
+            # time, so the second finds none of the factors that the first cached.
+            for _ in range(2 if task.solver == "native" else 1):
+                run = self._pool.submit(run_task, model, task, self.time_limit).result(patience)
         except (TimeoutError, BrokenProcessPool) as error:
             self.close()
             return Run(*task, "time limit" if isinstance(error, TimeoutError) else "crashed")
@@ -108,14 +110,12 @@ def run_task(model: Model, task: Task, time_limit: float) -> Run:
 
 
 def _native(model: Model, task: Task) -> Run:
-    # A second copy starts without the factors that the first caches, but with numba's code loaded.
-    for fresh in (copy.deepcopy(model), model):
-        try:
-            certificate = solve(fresh, "native", tol=task.tol).certificate
-        except CertificationError as error:
-            if error.certificate is None:
-                raise SolverFailure from error
-            certificate = error.certificate
+    try:
+        certificate = solve(model, "native", tol=task.tol).certificate
+    except CertificationError as error:
+        if error.certificate is None:
+            raise SolverFailure from error
+        certificate = error.certificate
     status = "optimal" if certificate.optimal else "inaccurate"
     status = "stationary" if certificate.stationary else status
     return Run(*task, status, 0.0, certificate.seconds, certificate.error)

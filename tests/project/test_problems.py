@@ -69,11 +69,12 @@ def test_a_crash_or_a_hang_is_a_row():
     plain = SVR().model(*make_data())
     bad = Treacherous(*(getattr(plain, field.name) for field in fields(plain)))
     robust = PROBLEMS["robust-l2"].model(most_rows=10)
-    models = {"bad": bad, "plain": plain, "robust": robust}
+    declared = PROBLEMS["nu-svr"].model(most_rows=10)
+    models = {"bad": bad, "plain": plain, "declared": declared, "robust": robust}
     result = compare_solvers(models, solvers=["native", "OSQP"], tolerances=[1e-3], time_limit=0.5)
-    statuses = ["optimal", "crashed", "time limit"] + ["optimal"] * 4 + ["not applicable"] * 2
+    statuses = ["optimal", "crashed", "time limit"] + ["optimal"] * 7 + ["not applicable"] * 2
     assert [run.status for run in result.runs] == statuses
-    assert result.summary["solved"].tolist() == [3, 1, 1]
+    assert result.summary["solved"].tolist() == [4, 2, 2]
 
 
 def test_a_claim_is_checked_against_the_recomputed_gap():
