@@ -80,7 +80,7 @@ def run(
     if far:
         say(
             f"Warning: {counted(far, 'row')} with a value unlike any that was fitted; the last "
-            "column names it. Expect larger errors there than the intervals say."
+            "column names it. Trust the predictions there less."
         )
 
 
