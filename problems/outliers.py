@@ -42,12 +42,12 @@ def verdicts(problem: Problem, sizes: Iterable[float], most_rows: int = 500) -> 
         found = _certified(problem, size, most_rows)
         if not (reference and further and found):
             yield "refused"
+        elif (pull := distance(further, reference)) > _SAME_FIT:
+            yield "pulled" if distance(found, reference) > pull - _SAME_FIT else "wrong"
         elif (mild := reference.model).winsorised(reference.point) is not mild:
             # Such models have the same points at every size, so the objective can judge, to 1e-6.
             excess = mild.bounds(found.point).primal / reference.certificate.primal - 1
             yield "right" if excess < 2e-6 else "wrong"
-        elif (pull := distance(further, reference)) > _SAME_FIT:
-            yield "pulled" if distance(found, reference) > pull - _SAME_FIT else "wrong"
         else:
             yield "right" if distance(found, reference) <= _SAME_FIT else "wrong"
 
