@@ -1,6 +1,6 @@
-"""The performance profile of the solver comparison, from its committed runs."""
+"""The performance profiles of the solver comparison, from its committed runs."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +8,22 @@ import pandas as pd
 from convexreg.plots.performance_profile import plot_performance_profile
 from figures import save
 from problems import RESULTS
+from problems.catalogue import FAMILIES
+
+_FIGURES = {
+    "built-in": ("profile", "the built-in models"),
+    "variants": ("profile-variants", "convexreg.variants"),
+}
 
 
-def draw(folder: Path, suffixes: Iterable[str]) -> None:
-    save(plot_performance_profile(pd.read_csv(RESULTS / "runs.csv")), folder, "profile", suffixes)
+def draw(folder: Path, suffixes: Sequence[str]) -> None:
+    runs = pd.read_csv(RESULTS / "runs.csv")
+    for family, (name, subject) in _FIGURES.items():
+        own = runs[runs["problem"].isin(FAMILIES[family])]
+        figure = plot_performance_profile(own)
+        figure.suptitle(f"{own['problem'].nunique()} instances of {subject}")
+        figure.supxlabel(
+            "Higher is better. A problem that a solver does not take counts as unsolved.",
+            size="medium",
+        )
+        save(figure, folder, name, suffixes)
