@@ -11,17 +11,17 @@ from problems import RESULTS
 from problems.catalogue import FAMILIES
 
 _FIGURES = {
-    "built-in": ("profile", "the built-in models"),
-    "variants": ("profile-variants", "convexreg.variants"),
+    "built-in": ("profile", "the built-in models", ""),
+    "variants": ("profile-variants", "convexreg.variants", "; a dual's time includes its primal's"),
 }
 
 
 def draw(folder: Path, suffixes: Sequence[str]) -> None:
     runs = pd.read_csv(RESULTS / "runs.csv")
-    for family, (name, subject) in _FIGURES.items():
+    for family, (name, subject, remark) in _FIGURES.items():
         own = runs[runs["problem"].isin(FAMILIES[family])]
         figure = plot_performance_profile(own)
-        figure.suptitle(f"{own['problem'].nunique()} instances of {subject}")
+        figure.suptitle(f"{own['problem'].nunique()} instances of {subject}{remark}")
         figure.supxlabel(
             "Higher is better. A problem that a solver does not take counts as unsolved.",
             size="medium",
