@@ -38,6 +38,7 @@ from .search.swarm import SwarmSearchCV as SwarmSearchCV
 from .solvers import Certificate as Certificate
 from .solvers import CertificationError as CertificationError
 from .solvers import solve as solve
+from .solvers.certificate import IllPosedError as IllPosedError
 from .storage import ModelFileError as ModelFileError
 from .storage import load as load
 from .storage import save as save

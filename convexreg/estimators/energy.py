@@ -36,8 +36,9 @@ class EnergyGrowthRegressor(QuadraticRegressor):
         The weight rises linearly from 1 − recency in the first year to 1 in the last.
     norm : {1, 2, "inf"}
     units : "mean" or (unit of x, unit of y)
-        The units in which a ball is round. "mean" is each column's mean absolute value. The
-        paper's (1, 1) adds dollars to tonnes, which makes a ball hundreds of tonnes high.
+        The units in which a ball is round. "mean" is each column's mean absolute value, without
+        the rows whose y is a gross outlier. The paper's (1, 1) adds dollars to tonnes, which makes
+        a ball hundreds of tonnes high.
     solver, tol
         As in `RobustQuadraticRegressor`.
 
@@ -126,7 +127,9 @@ class EnergyGrowthRegressor(QuadraticRegressor):
     def _units(self, rows: Rows) -> Array:
         if isinstance(self.units, str):
             one_of("units, if not a pair,", self.units, ["mean"])
-            means = product(rows.shares, np.abs(np.column_stack([rows.X, rows.y])))
+            weights = rows.weights.copy()
+            weights[rows.outliers] = 0  # or a row that is then trimmed would shape every ball
+            means = product(weights / weights.sum(), np.abs(np.column_stack([rows.X, rows.y])))
             return np.where(means > 0, means, 1.0)
         units = non_negative_array("units", self.units)
         if units.shape not in ((2,), (rows.columns + 1,)) or not units.all():

@@ -119,9 +119,11 @@ def _half_width(model: Any) -> float:
     """0 if there is no tube, or if each row has a tube of its own width, as in PDISVR."""
     if isinstance(model, svm.SVR):
         return model.epsilon
-    if hasattr(model, "predict_twins") or isinstance(model, PDISVR):
+    variables = getattr(model, "variables_", {})
+    # A twin model's ε shifts its two functions, and is no tube around their mean.
+    if hasattr(model, "predict_twins") or "w2" in variables or isinstance(model, PDISVR):
         return 0.0
-    width = getattr(model, "variables_", {}).get("epsilon", getattr(model, "epsilon_", 0.0))
+    width = variables.get("epsilon", getattr(model, "epsilon_", 0.0))
     dead_zone = getattr(getattr(model, "loss_", None), "dead_zone", 0.0)
     return np.asarray(width).item() + dead_zone if np.size(width) == 1 else 0.0
 

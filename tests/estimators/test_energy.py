@@ -16,6 +16,15 @@ def energy(seed=0, noise=0.08, peak=23_000):
     )
 
 
+@pytest.mark.parametrize("absurd", [1e3, 1e12])
+def test_a_trimmed_gross_outlier_changes_nothing(absurd):
+    y, others = energy(), np.arange(50) != 7
+    y[7] = absurd
+    fitted = EnergyGrowthRegressor(trim=0.02, recency=0).fit(GDP, y)
+    without = EnergyGrowthRegressor(trim=0, recency=0).fit(GDP[others], y[others])
+    np.testing.assert_allclose(fitted.predict(GDP), without.predict(GDP), rtol=1e-6)
+
+
 @pytest.mark.parametrize("norm", [1, 2, "inf"])
 @pytest.mark.parametrize("units", ["mean", (5000, 1)])
 def test_the_three_steps_by_hand(norm, units):

@@ -15,6 +15,7 @@ from convexreg import MAPESVR, SVR, Noise, TwinSVR, compare, compare_noise, comp
 from convexreg.evaluation.comparison import sweeps
 from convexreg.losses import Absolute, Pinball
 from convexreg.plots import plot_fits, plot_losses, plot_surface
+from convexreg.variants import EpsilonTSVR
 
 random = np.random.default_rng(0)
 X = random.uniform(0, 60, (40, 1))
@@ -60,6 +61,11 @@ def test_the_support_rows_are_those_on_or_outside_the_tube(model):
     (ringed,) = drawn(ax, "support rows")
     assert 2 < len(ringed) < 38
     assert set(ringed[:, 1]) == set(y[beyond > -2e-3])
+
+
+def test_the_shift_of_a_twin_variant_is_no_tube():
+    (ax,) = plot_fits(EpsilonTSVR(epsilon=1), X, y).axes
+    assert len(drawn(ax, "fit")) == 1 and not ax.collections
 
 
 def test_twins_and_a_stated_tube_are_drawn():
