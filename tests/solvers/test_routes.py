@@ -5,6 +5,7 @@ import warnings
 import cvxpy as cp
 import numpy as np
 import pytest
+from sklearn import svm
 from sympy.abc import r
 
 from convexreg import SVR, CertificationError, PathSearchCV, TwinSVR, solve
@@ -14,6 +15,7 @@ from convexreg.models.svr.l2 import SVRModel
 from convexreg.numerics import thresholds
 from convexreg.solvers import harness
 from convexreg.solvers.native import NATIVE, native_for
+from convexreg.solvers.ramp_qp import smo
 from convexreg.solvers.routes import attempts
 from tests.common import make_data, optimal_value
 
@@ -139,3 +141,16 @@ def test_least_squares_are_refined_in_any_unit_of_y(unit):
     expected = estimator.fit(X, y).predict(X)
     assert estimator.fit(X, unit * y).certificate_.method == "cholesky"
     assert estimator.predict(X) / unit == pytest.approx(expected)
+
+
+def test_smo_goes_on_where_rounding_cancels_the_curvature_of_a_pair():
+    X, y = make_data(rows=50)
+    ramps, gram = SVR(C=1, epsilon=0.1).model(X, y).ramps, np.eye(50, dtype=np.float32)
+    gram *= np.float32(2.000001) / 2  # the kernel's rounding, which just equals SMO's jitter
+    alpha, offers, residual = np.zeros(100), smo.Offers.blank(50), y - y.mean()
+    state = *offers, ramps.slots(50), *ramps.arrays[1:], alpha
+    smo.quote(*offers, 0, 50, *state[2:])
+    assert smo.run(gram, (np.ones(50), residual.copy(), *state), 1e-4, 5000)[1]
+    expected = svm.SVR(kernel="precomputed", epsilon=0.1, tol=1e-6).fit(np.eye(50), y)
+    pull = np.bincount(expected.support_, expected.dual_coef_[0], 50)
+    np.testing.assert_allclose(ramps.pull(alpha, 50), pull, atol=1e-3)

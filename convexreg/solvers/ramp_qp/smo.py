@@ -133,9 +133,10 @@ def exchange(
         raised, first = chosen[RAISE, up], gram[up]
         own = diagonal[up] * (1.0 + jitter) + softness[raised] + 1e-150
         best, rough_own = number(0), number(min(own, far))
+        flattest = number(jitter) * rough_own  # rounding can cancel a row's distance from itself
         for i in range(size):
             gain = maximum(keenest + falling[i], number(0))
-            gain *= gain / abs(rough_own + curvature[i] - number(2) * first[i])
+            gain *= gain / maximum(rough_own + curvature[i] - number(2) * first[i], flattest)
             best = maximum(best, with_index(gain + number(1 / far), i, mask))
         down = index_of(best, mask)
         lowered, second = chosen[LOWER, down], gram[down]
