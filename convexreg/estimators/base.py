@@ -85,7 +85,11 @@ class ConvexRegressor(Solved, RegressorMixin, BaseEstimator, ABC):
         solution = solve(self.model(X, *args, **kwargs), self.solver, tol=self.tol)
         self._check(solution)
         # Only now, so that a failed fit leaves an earlier one whole.
-        validate_data(self, X, skip_check_array=True)
+        if type(X) is np.ndarray and X.ndim == 2:  # looking for its names is a tenth of a small fit
+            self.__dict__.pop("feature_names_in_", None)
+            self.n_features_in_ = X.shape[1]
+        else:
+            validate_data(self, X, skip_check_array=True)
         self._adopt(solution)._remark_on(solution)
         return self
 

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import cache, lru_cache, partial
 from typing import Any
 
@@ -38,7 +38,11 @@ def one_blas_thread() -> AbstractContextManager[Any]:
     """The limit holds from this call on, and `with` ends it."""
     import scipy.linalg  # noqa: F401  (only a library that is loaded can be limited)
 
-    return _blas().limit(limits=1)
+    undo = ExitStack()
+    for pool in _blas().lib_controllers:  # `limit` would take a twentieth of a small fit
+        undo.callback(pool.set_num_threads, pool.num_threads)
+        pool.set_num_threads(1)
+    return undo
 
 
 def allowed_threads() -> int:

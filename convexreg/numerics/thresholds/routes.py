@@ -76,6 +76,8 @@ PIVOTS_PER_INVERSION = 150
 FRESH_COLUMNS = 40
 # Up to here it takes all columns at once if it would end with a good part of them.
 MOST_COLUMNS_AT_FIRST = 1200
+# It will, if a hundred columns leave another at this price.
+OUTGROWN_PRICE = 100.0
 # An accurate answer is wasted while better columns are still outside.
 FIRST_PRICING_GAP = 0.03
 # From here on, computing the kernel again costs little beside a factorisation.

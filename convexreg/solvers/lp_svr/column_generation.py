@@ -235,7 +235,11 @@ def _generate(
         )
         if not len(columns):
             break
-        if lasso.mixing is None and len(columns) > count / 2 and not whole:
+        far_off = len(sizes) > 2 * thresholds.FRESH_COLUMNS and excess > thresholds.OUTGROWN_PRICE
+        outgrown = len(columns) > count / 2 or (
+            far_off and count <= thresholds.MOST_COLUMNS_AT_FIRST
+        )
+        if lasso.mixing is None and outgrown and not whole:
             whole, columns, accuracy = True, np.arange(count), finest
     yield found
 
