@@ -329,3 +329,13 @@ def test_the_l1_penalty_beside_a_column_in_millions(loss):
     assert model.certificate_.primal == pytest.approx(expected.certificate_.primal, rel=2e-4)
     assert len(model.support_) <= 4
     np.testing.assert_allclose(model.predict(huge), expected.predict(large), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_repeated_inputs_and_a_large_C_do_not_make_the_simplex_method_cycle(seed):
+    X, y = make_data(60, seed=seed)
+    X, y = np.vstack([X, X[:30]]), np.append(y, y[:30] + 0.3 * np.cos(np.arange(30)))
+    model = SVR(C=1e4, gamma=0.1, penalty="l1", solver="native").fit(X, y)
+    assert model.certificate_.optimal and model.certificate_.iterations < 1000
+    by_highs = model.primal(X, y).solve("HIGHS")
+    assert model.certificate_.primal == pytest.approx(by_highs, rel=1e-5)

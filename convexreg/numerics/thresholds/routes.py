@@ -72,6 +72,8 @@ SLOW_SIMPLEX_GAIN = 1.015
 HOPELESS_PRICE = 5.0
 # The basis's inverse is rebuilt after this many updates, before their rounding adds up.
 PIVOTS_PER_INVERSION = 150
+# Guard: rounds of those pivots that gain nothing.
+MOST_IDLE_SIMPLEX_ROUNDS = 3
 # Few coefficients end non-zero, so column generation starts with few and adds few at a time.
 FRESH_COLUMNS = 40
 # Up to here it takes all columns at once if it would end with a good part of them.

@@ -81,6 +81,7 @@ def simplex(
     targets = model.targets + 1e-11 * model.spread * np.sin(np.arange(n) ** 2.0)
     basis = start if _fits(start, pieces) else Basis(*np.zeros((3, 0), np.intp))
     pivots, objective, spread = 0, np.inf, np.zeros(n + 1)
+    least, idle_rounds = np.inf, 0
     while pivots < thresholds.most_pivots(n) and len(basis.rows) <= largest_basis and budget > 0:
         is_bias = basis.columns == n
         corner = stored.block(basis.rows, basis.columns % n)
@@ -93,6 +94,8 @@ def simplex(
         spread = np.bincount(basis.columns, w, n + 1).astype(float)
         residual = targets - stored.times(spread[:n]) - spread[n]
         last, objective = objective, model.ramps.value(residual) + np.abs(spread[:n]).sum()
+        idle_rounds = 0 if objective < (1 - 1e-12) * least else idle_rounds + 1
+        least = min(least, objective)
         piece = (residual[:, None] > pieces.kinks[:, 1:]).sum(axis=1)
         pull = pieces.slopes[np.arange(n), piece]
         piece[basis.rows], pull[basis.rows] = basis.kink, 0
@@ -106,9 +109,11 @@ def simplex(
 
         rows, columns, *rest = map(_with_room, (basis.rows, basis.columns, w, system.inverse))
         state = piece, residual, loose, rows, columns, *rest, len(w)
-        size, made = pivot(
-            K, pieces.kinks, pieces.slopes, *state, tol, thresholds.PIVOTS_PER_INVERSION
+        # Rounding in the prices can swap two equal columns for ever. The certificate then decides.
+        limit = thresholds.PIVOTS_PER_INVERSION * (
+            idle_rounds < thresholds.MOST_IDLE_SIMPLEX_ROUNDS
         )
+        size, made = pivot(K, pieces.kinks, pieces.slopes, *state, tol, limit)
         if size < 0:
             break
         if made == 0:
