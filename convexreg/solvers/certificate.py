@@ -18,7 +18,7 @@ class CertificationError(RuntimeError):
 
 
 class IllPosedError(CertificationError, ValueError):
-    """The problem is unbounded or infeasible."""
+    """A declared problem is unbounded or infeasible. The message names the cause."""
 
 
 def certify(
