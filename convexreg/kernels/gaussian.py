@@ -72,12 +72,13 @@ def _forms(X: Array, Z: Array, gamma: float) -> list[_Form]:
     if thresholds.worth_expanding(min(len(X), len(Z)), X.shape[1]):
         centre, scale = Z[:: len(Z) // 100].mean(axis=0), (2 * gamma * math.log2(math.e)) ** 0.5
         rows = _scaled(np.ascontiguousarray(X), centre, scale)
-        points = rows if X is Z else _scaled(np.ascontiguousarray(Z), centre, scale)
         # The product loses as many units in the last place as this exponent is large. A point that
         # lies much further out has no weight for such a row.
         exponents = np.minimum.reduceat(rows[:, -1], np.arange(0, len(X), 4))
         near = exponents > (-500 if X.dtype == np.float64 else -16)
-        forms.append(_Form(rows, tiled(points, X.dtype), True, near))
+        if near.any():
+            points = rows if X is Z else _scaled(np.ascontiguousarray(Z), centre, scale)
+            forms.append(_Form(rows, tiled(points, X.dtype), True, near))
     if not near.all():
         forms.append(_Form(np.ascontiguousarray(X), tiled(Z, X.dtype), False, ~near))
     return forms
